@@ -56,11 +56,7 @@ impl Slot {
     /// The slot of a value that may be a generic address, a shared one, or neither.
     pub fn of_any(value: u64) -> Option<Slot> {
         let small = u32::try_from(value).is_ok();
-        Slot::of(if small {
-            Space::Shared.to_generic(value)
-        } else {
-            value
-        })
+        Slot::of(if small { Space::Shared.to_generic(value) } else { value })
     }
 
     /// The generic address of the slot's first byte.

@@ -68,13 +68,7 @@ impl<'p> Device<'p> {
 
     /// Runs a kernel. After a [`Stop`], memory holds whatever had been written by then.
     pub fn launch(&mut self, launch: &Launch) -> Result<(), Stop> {
-        run::launch(
-            self.program,
-            &mut self.memory,
-            launch,
-            self.may_fuse,
-            &mut self.printed,
-        )
+        run::launch(self.program, &mut self.memory, launch, self.may_fuse, &mut self.printed)
     }
 
     /// The whole buffer that an address from [`alloc`](Self::alloc) belongs to; empty for any other.

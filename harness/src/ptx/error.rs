@@ -59,11 +59,7 @@ impl Flaw {
 
     pub fn in_module(self, module: &str) -> Error {
         Error::Malformed {
-            place: Place {
-                module: module.to_owned(),
-                line: self.line,
-                source: None,
-            },
+            place: Place { module: module.to_owned(), line: self.line, source: None },
             message: self.message,
         }
     }

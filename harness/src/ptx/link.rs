@@ -81,11 +81,7 @@ pub fn link(sources: &[Source]) -> Result<Program, Error> {
         .map(|source| syntax::parse(source.text).map_err(|flaw| flaw.in_module(source.name)))
         .collect::<Result<Vec<_>, _>>()?;
     let blame = |item: &Item, flaw: Flaw| flaw.in_module(sources[item.module].name);
-    let all: Vec<Item> = modules
-        .iter()
-        .enumerate()
-        .flat_map(|(i, m)| items(i, m))
-        .collect();
+    let all: Vec<Item> = modules.iter().enumerate().flat_map(|(i, m)| items(i, m)).collect();
     let chosen = choose(&all).map_err(|item| {
         let message = format!("`{}` is defined twice", item.name);
         blame(&item, Flaw::new(item.line, message))
@@ -99,11 +95,7 @@ pub fn link(sources: &[Source]) -> Result<Program, Error> {
     }
     let mut symbols = vec![Symbols::new(); modules.len()];
     // Definitions go last, since they decide what a name declared twice in a module means.
-    for item in all
-        .iter()
-        .filter(|i| !i.defined)
-        .chain(all.iter().filter(|i| i.defined))
-    {
+    for item in all.iter().filter(|i| !i.defined).chain(all.iter().filter(|i| i.defined)) {
         symbols[item.module].insert(item.name, placed[&item.key()]);
     }
     for ((source, module), symbols) in sources.iter().zip(&modules).zip(&mut symbols) {
@@ -111,10 +103,10 @@ pub fn link(sources: &[Source]) -> Result<Program, Error> {
             symbols.extend(symbols.get(function).map(|&symbol| (*alias, symbol)));
         }
         let files = module.files.iter().map(|(&n, &path)| (n, path.to_owned()));
-        output.program.modules.push(ModuleNames {
-            name: source.name.to_owned(),
-            files: files.collect(),
-        });
+        output
+            .program
+            .modules
+            .push(ModuleNames { name: source.name.to_owned(), files: files.collect() });
     }
     for item in &chosen {
         let symbol = placed[&item.key()];
@@ -146,11 +138,7 @@ fn place(program: &mut Program, item: &Item) -> Result<Symbol, Flaw> {
     }
     program.functions.push(Function {
         name: item.name.to_owned(),
-        site: Site {
-            module: item.module,
-            line: item.line,
-            source: None,
-        },
+        site: Site { module: item.module, line: item.line, source: None },
         code: match item.name {
             "vprintf" => Code::Printf,
             "__assertfail" => Code::AssertFail,
@@ -241,11 +229,7 @@ fn evaluate(initial: &Initial, variable: &syntax::Variable, symbols: &Symbols) -
         Initial::Masked(mask, ref inner) => {
             (evaluate(inner, variable, symbols)? & mask).checked_shr(mask.trailing_zeros())
         }
-        Initial::Address {
-            name,
-            offset,
-            generic,
-        } => {
+        Initial::Address { name, offset, generic } => {
             let symbol = *symbols.get(name)?;
             let address = symbol.address()?.wrapping_add(offset);
             Some(match symbol {

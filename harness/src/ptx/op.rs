@@ -186,15 +186,7 @@ pub struct Access {
 
 impl Access {
     pub fn new(space: Space, base: Src, offset: u64, ty: Type, elements: usize) -> Access {
-        Access {
-            space,
-            base,
-            offset,
-            ty,
-            elements,
-            strong: false,
-            incidental: false,
-        }
+        Access { space, base, offset, ty, elements, strong: false, incidental: false }
     }
 
     pub fn bytes(&self) -> usize {
@@ -320,20 +312,14 @@ impl Op {
             Op::Compute(_, sources, _) => sources.to_vec(),
             Op::Alloca(_, source) | Op::Branch(source, ..) | Op::Switch(source, _) => vec![*source],
             Op::Load(access, _) => vec![access.base],
-            Op::Store(access, values) => values
-                .iter()
-                .flatten()
-                .copied()
-                .chain([access.base])
-                .collect(),
+            Op::Store(access, values) => {
+                values.iter().flatten().copied().chain([access.base]).collect()
+            }
             Op::Atomic(access, atomic) => [&atomic.operands[..], &[access.base]].concat(),
             Op::Call(call) => [&call.arguments[..], &[call.callee]].concat(),
             Op::Barrier(barrier) => {
                 let vote = barrier.tally.map(|tally| tally.2);
-                [Some(barrier.id), barrier.threads, vote]
-                    .into_iter()
-                    .flatten()
-                    .collect()
+                [Some(barrier.id), barrier.threads, vote].into_iter().flatten().collect()
             }
             Op::Collective(op) => [&op.operands[..], &[op.members]].concat(),
             _ => Vec::new(),
@@ -358,9 +344,6 @@ impl Op {
     /// Whether the next operation starts a basic block.
     pub fn ends_block(&self) -> bool {
         use Op::{Branch, Exit, Jump, Return, Switch, Trap};
-        matches!(
-            self,
-            Jump(_) | Branch(..) | Switch(..) | Return | Exit | Trap
-        )
+        matches!(self, Jump(_) | Branch(..) | Switch(..) | Return | Exit | Trap)
     }
 }

@@ -109,21 +109,13 @@ impl Format {
 
     /// Replaces a subnormal number by the zero of its sign.
     pub fn flush(self, bits: u64) -> u64 {
-        if self.magnitude(bits) >> self.fraction == 0 {
-            bits & self.sign()
-        } else {
-            bits
-        }
+        if self.magnitude(bits) >> self.fraction == 0 { bits & self.sign() } else { bits }
     }
 
     /// A key that sorts as the numbers do, with both zeros equal. It means nothing for a NaN.
     pub fn rank(self, bits: u64) -> i64 {
         let magnitude = self.magnitude(bits) as i64;
-        if bits & self.sign() == 0 {
-            magnitude
-        } else {
-            -magnitude
-        }
+        if bits & self.sign() == 0 { magnitude } else { -magnitude }
     }
 
     /// The weight of a subnormal number's last bit, as a power of two.
@@ -163,11 +155,8 @@ impl Format {
                 let binade = (scale - self.least_scale()) as u128;
                 // A carry out of the digits raises the exponent, as it should.
                 let magnitude = (binade << self.fraction) + x.units(scale, rounding);
-                let limit = if rounding.truncates(x.negative) {
-                    self.largest()
-                } else {
-                    self.infinity()
-                };
+                let limit =
+                    if rounding.truncates(x.negative) { self.largest() } else { self.infinity() };
                 (x.negative, magnitude.min(limit.into()) as u64)
             }
         };
@@ -235,11 +224,7 @@ impl Finite {
 
 impl Real {
     fn finite(negative: bool, digits: u128, scale: i32) -> Real {
-        Real::Finite(Finite {
-            negative,
-            digits,
-            scale,
-        })
+        Real::Finite(Finite { negative, digits, scale })
     }
 
     pub fn from_integer(value: i128) -> Real {

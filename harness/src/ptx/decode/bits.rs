@@ -34,9 +34,7 @@ fn look_up(table: u64, [a, b, c, _]: [u64; 4]) -> u64 {
         let literal = |value: u64, bit: u64| if row & bit == 0 { !value } else { value };
         literal(a, 4) & literal(b, 2) & literal(c, 1)
     };
-    (0..8)
-        .filter(|row| table >> row & 1 != 0)
-        .fold(0, |all, row| all | term(row))
+    (0..8).filter(|row| table >> row & 1 != 0).fold(0, |all, row| all | term(row))
 }
 
 /// The position of the `offset`th set bit of a mask, counting from `base` in either direction.
@@ -59,11 +57,7 @@ pub struct Count {
 
 impl Count {
     pub fn of(self, value: u64) -> u32 {
-        if self.clamps {
-            (value as u32).min(32)
-        } else {
-            value as u32 % 32
-        }
+        if self.clamps { (value as u32).min(32) } else { value as u32 % 32 }
     }
 }
 
@@ -89,20 +83,13 @@ impl Decoder<'_> {
     fn lop3(&mut self) -> Decoded {
         let (result, flag) = self.dst_and_flag(WORD)?;
         let sources = self.sources(&[WORD; 4])?;
-        let table = self
-            .output
-            .program
-            .constant(sources[3])
-            .ok_or(Problem::Unsupported)?;
+        let table = self.output.program.constant(sources[3]).ok_or(Problem::Unsupported)?;
         let rule = Rule::new(move |operands| look_up(table, operands));
         self.compute(result, &sources[..3], rule.spread(Spread::Bitwise));
         if let Some(flag) = flag {
             let combine = self.one_of(&Combine::NAMES[3..5])?;
             let nonzero = Rule::new(|[a, ..]| u64::from(a as u32 != 0));
-            let sources = [
-                self.derive(1, &[Src::Reg(result)], nonzero),
-                self.src(Type::PRED)?,
-            ];
+            let sources = [self.derive(1, &[Src::Reg(result)], nonzero), self.src(Type::PRED)?];
             self.compute(flag, &sources, logical(combine));
         }
         Ok(())
@@ -118,11 +105,7 @@ impl Decoder<'_> {
             "shr" => Rule::new(move |[a, b, ..]| (a & ones(ty.bits)).unbounded_shr(b as u32)),
             _ => {
                 require(ty.bits == 32)?;
-                let rule = if opcode == "shf" {
-                    self.funnel()?
-                } else {
-                    self.permutation()
-                };
+                let rule = if opcode == "shf" { self.funnel()? } else { self.permutation() };
                 return self.simple(ty, &[ty; 3], rule.spread(Spread::Moved(2)));
             }
         };
@@ -153,9 +136,7 @@ impl Decoder<'_> {
                 Rule::new(move |[a, ..]| {
                     let value = ty.integer(a);
                     let position = (value ^ value >> 127).checked_ilog2();
-                    position
-                        .map_or(!0, |at| if from_top { ty.bits - 1 - at } else { at })
-                        .into()
+                    position.map_or(!0, |at| if from_top { ty.bits - 1 - at } else { at }).into()
                 })
             }
             "brev" => {
@@ -182,22 +163,14 @@ impl Decoder<'_> {
                     let shifted = ty.integer(a).unbounded_shr(byte(position));
                     low_bits(ty.kind, shifted as u64, byte(length))
                 };
-                self.simple(
-                    ty,
-                    &[ty, WORD, WORD],
-                    Rule::new(take).spread(Spread::Moved(1)),
-                )
+                self.simple(ty, &[ty, WORD, WORD], Rule::new(take).spread(Spread::Moved(1)))
             }
             "bfi" => {
                 let put = move |[a, b, position, length]: [u64; 4]| {
                     let mask = ones(byte(length)).unbounded_shl(byte(position));
                     b & !mask | a.unbounded_shl(byte(position)) & mask
                 };
-                self.simple(
-                    ty,
-                    &[ty, ty, WORD, WORD],
-                    Rule::new(put).spread(Spread::Moved(2)),
-                )
+                self.simple(ty, &[ty, ty, WORD, WORD], Rule::new(put).spread(Spread::Moved(2)))
             }
             _ => {
                 require(ty.bits == 32)?;
@@ -215,11 +188,7 @@ impl Decoder<'_> {
 
 /// The lowest bits of a value, extended as a type of that kind and length.
 fn low_bits(kind: Kind, value: u64, length: u32) -> u64 {
-    if length == 0 {
-        0
-    } else {
-        Type::new(kind, length).extend(value)
-    }
+    if length == 0 { 0 } else { Type::new(kind, length).extend(value) }
 }
 
 pub fn logical(combine: Combine) -> Rule {

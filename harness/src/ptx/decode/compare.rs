@@ -29,9 +29,7 @@ impl Relation {
             "nan" => UNORDERED,
             _ => return None,
         };
-        Some(Relation(
-            outcomes | if ordered == name { 0 } else { UNORDERED },
-        ))
+        Some(Relation(outcomes | if ordered == name { 0 } else { UNORDERED }))
     }
 
     #[inline(always)]
@@ -62,8 +60,7 @@ impl Relation {
                 let value =
                     move |bits: u64| format.to_f64(if flush { format.flush(bits) } else { bits });
                 Rule::new(move |[a, b, ..]| {
-                    self.holds(value(a >> position), value(b >> position))
-                        .into()
+                    self.holds(value(a >> position), value(b >> position)).into()
                 })
             }
         }
@@ -73,11 +70,7 @@ impl Relation {
 impl Decoder<'_> {
     pub fn set(&mut self, opcode: &str) -> Decoded {
         let relation = self.modifier(Relation::parse).ok_or(Problem::Unsupported)?;
-        let output = if opcode == "set" {
-            self.ty()?
-        } else {
-            Type::PRED
-        };
+        let output = if opcode == "set" { self.ty()? } else { Type::PRED };
         let ty = self.ty()?;
         require(!ty.paired || ty.format().is_some())?;
         let flush = self.flag("ftz");
@@ -99,11 +92,7 @@ impl Decoder<'_> {
             let other = self.src(Type::PRED)?;
             answers = answers.map(|answer| self.derive(1, &[answer, other], logical(combine)));
         }
-        self.compute(
-            result,
-            &answers[..1 + usize::from(ty.paired)],
-            truth(output, ty.paired),
-        );
+        self.compute(result, &answers[..1 + usize::from(ty.paired)], truth(output, ty.paired));
         if let Some(complement) = complement {
             self.compute(complement, &answers[1..], Rule::copy());
         }
@@ -131,11 +120,7 @@ impl Decoder<'_> {
             ("subnormal", (1, least_normal - 1, false)),
         ])?;
         let test = move |magnitude| (low..=high).contains(&magnitude) || or_zero && magnitude == 0;
-        self.simple(
-            Type::PRED,
-            &[ty],
-            Rule::new(move |[a, ..]| test(format.magnitude(a)).into()),
-        )
+        self.simple(Type::PRED, &[ty], Rule::new(move |[a, ..]| test(format.magnitude(a)).into()))
     }
 }
 

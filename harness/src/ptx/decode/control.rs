@@ -17,10 +17,7 @@ impl<'a> Decoder<'a> {
             "ret" => Op::Return,
             "exit" => Op::Exit,
             "trap" => Op::Trap,
-            "nanosleep" => self
-                .word_type()
-                .and_then(|ty| self.src(ty))
-                .map(|_| Op::Sleep)?,
+            "nanosleep" => self.word_type().and_then(|ty| self.src(ty)).map(|_| Op::Sleep)?,
             "alloca" => {
                 let ty = self.integer_type()?;
                 let op = Op::Alloca(self.dst(ty)?, self.src(ty)?);
@@ -31,11 +28,7 @@ impl<'a> Decoder<'a> {
             "activemask" => {
                 let mask = self.read_special(Special::ActiveMask);
                 let result = self.word_type().and_then(|ty| self.dst(ty))?;
-                Op::Compute(
-                    result,
-                    [mask, Src::ZERO, Src::ZERO, Src::ZERO],
-                    Rule::copy(),
-                )
+                Op::Compute(result, [mask, Src::ZERO, Src::ZERO, Src::ZERO], Rule::copy())
             }
             // Stack is given back when its function returns, and cache policies are not read.
             "stacksave" | "createpolicy" => {
@@ -90,11 +83,7 @@ impl<'a> Decoder<'a> {
         }
         // The prototype of an indirect call.
         self.operands.split_off_first();
-        Ok(Op::Call(Box::new(Call {
-            callee,
-            arguments,
-            results,
-        })))
+        Ok(Op::Call(Box::new(Call { callee, arguments, results })))
     }
 
     fn call_list(&mut self) -> &'a [Operand<'a>] {

@@ -78,16 +78,10 @@ impl Decoder<'_> {
         let whole = self.choice(&WHOLE_ROUNDINGS);
         let away = self.flag("rna").then_some(Rounding::NearestAway);
         let flush = self.flag("ftz");
-        let mode = |format| Mode {
-            flush: flush && format == Format::F32,
-            ..Mode::plain(format)
-        };
+        let mode = |format| Mode { flush: flush && format == Format::F32, ..Mode::plain(format) };
         let input = mode(source);
         let output = Mode {
-            rounding: self
-                .choice(&ROUNDINGS)
-                .or(away)
-                .unwrap_or(Rounding::NearestEven),
+            rounding: self.choice(&ROUNDINGS).or(away).unwrap_or(Rounding::NearestEven),
             saturate: self.flag("sat"),
             relu: self.flag("relu"),
             ..mode(target)
@@ -104,21 +98,15 @@ impl Decoder<'_> {
         };
         let pair = move |high, low| element(high) << to.bits | element(low);
         match (to.paired, from.paired) {
-            (true, true) => self.simple(
-                to,
-                &[from],
-                Rule::new(move |[a, ..]| pair(a >> from.bits, a)),
-            ),
+            (true, true) => {
+                self.simple(to, &[from], Rule::new(move |[a, ..]| pair(a >> from.bits, a)))
+            }
             (true, false) => self.simple(to, &[from; 2], Rule::new(move |[a, b, ..]| pair(a, b))),
             _ if output.saturate => self.simple(to, &[from], Rule::new(move |[a, ..]| element(a))),
             _ => {
                 let open =
                     move |[a, ..]: [u64; 4]| source.open_in(target, a) << (to.bits - target.bits());
-                self.simple(
-                    to,
-                    &[from],
-                    Rule::new(move |[a, ..]| element(a)).open_bits(open),
-                )
+                self.simple(to, &[from], Rule::new(move |[a, ..]| element(a)).open_bits(open))
             }
         }
     }

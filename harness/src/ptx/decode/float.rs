@@ -24,21 +24,11 @@ pub struct Mode {
 
 impl Mode {
     pub const fn plain(format: Format) -> Mode {
-        Mode {
-            format,
-            rounding: Rounding::NearestEven,
-            flush: false,
-            saturate: false,
-            relu: false,
-        }
+        Mode { format, rounding: Rounding::NearestEven, flush: false, saturate: false, relu: false }
     }
 
     pub fn input(self, bits: u64) -> u64 {
-        if self.flush {
-            self.format.flush(bits)
-        } else {
-            bits
-        }
+        if self.flush { self.format.flush(bits) } else { bits }
     }
 
     pub fn read(self, bits: u64) -> Real {
@@ -87,28 +77,16 @@ impl Mode {
         let single = move |[a, b, c, _]: [u64; 4]| {
             let value = |bits| f32::from_bits(bits as u32);
             let result = single(value(a), value(b), value(c));
-            u64::from(if result.is_nan() {
-                0x7fff_ffff
-            } else {
-                result.to_bits()
-            })
+            u64::from(if result.is_nan() { 0x7fff_ffff } else { result.to_bits() })
         };
         let rule = if self == SINGLE && !ty.paired {
             Rule::new(single)
-        } else if self
-            == (Mode {
-                flush: true,
-                ..SINGLE
+        } else if self == (Mode { flush: true, ..SINGLE }) && !ty.paired {
+            Rule::new(move |operands| match single(operands.map(|x| Format::F32.flush(x))) {
+                // This may have been rounded up from a number that should be flushed.
+                0x80_0000 | 0x8080_0000 => soft(operands),
+                result => Format::F32.flush(result),
             })
-            && !ty.paired
-        {
-            Rule::new(
-                move |operands| match single(operands.map(|x| Format::F32.flush(x))) {
-                    // This may have been rounded up from a number that should be flushed.
-                    0x80_0000 | 0x8080_0000 => soft(operands),
-                    result => Format::F32.flush(result),
-                },
-            )
         } else if self == Mode::plain(Format::F64) {
             Rule::new(move |operands @ [a, b, c, _]| {
                 let result = double(f64::from_bits(a), f64::from_bits(b), f64::from_bits(c));
@@ -168,10 +146,7 @@ impl Decoder<'_> {
             "abs" | "neg" => (1, sign_change(ty, mode, opcode == "neg")),
             "copysign" => {
                 let sign = mode.format.sign();
-                (
-                    2,
-                    Rule::new(move |[a, b, ..]| a & sign | b & !sign).spread(Spread::Moved(2)),
-                )
+                (2, Rule::new(move |[a, b, ..]| a & sign | b & !sign).spread(Spread::Moved(2)))
             }
             "min" | "max" => self.float_extreme(ty, mode, opcode == "max"),
             _ => self.arithmetic(opcode, ty, mode)?,
@@ -198,28 +173,17 @@ impl Decoder<'_> {
                     .plus(b.times(Real::from_integer(-1)), way)),
             ),
             "mul" => (2, rule!(|a, b, _| a * b, |[a, b, _], _| a.times(b))),
-            "fma" | "mad" => (
-                3,
-                rule!(|a, b, c| a.mul_add(b, c), |[a, b, c], way| a
-                    .times(b)
-                    .plus(c, way)),
-            ),
+            "fma" | "mad" => {
+                (3, rule!(|a, b, c| a.mul_add(b, c), |[a, b, c], way| a.times(b).plus(c, way)))
+            }
             "div" => (2, rule!(|a, b, _| a / b, |[a, b, _], _| a.over(b))),
-            "rcp" => (
-                1,
-                rule!(|a, _, _| a.recip(), |[a, ..], _| Real::from_integer(1)
-                    .over(a)),
-            ),
+            "rcp" => (1, rule!(|a, _, _| a.recip(), |[a, ..], _| Real::from_integer(1).over(a))),
             "sqrt" => (1, rule!(|a, _, _| a.sqrt(), |[a, ..], _| a.sqrt())),
             _ => return Err(Problem::Unsupported),
         };
         // A stated rounding mode forbids contraction.
         if stated.is_none() {
-            rule.fusion = if opcode == "mul" {
-                mode.product(ty)
-            } else {
-                Fusion::Sum
-            };
+            rule.fusion = if opcode == "mul" { mode.product(ty) } else { Fusion::Sum };
         }
         Ok((operands, rule))
     }
@@ -241,10 +205,7 @@ impl Decoder<'_> {
             }
         };
         if self.operands.len() == 4 {
-            return (
-                3,
-                Rule::new(move |v| ty.map(v, |[a, b, c, _]| pick(pick(a, b), c))),
-            );
+            return (3, Rule::new(move |v| ty.map(v, |[a, b, c, _]| pick(pick(a, b), c))));
         }
         let rule = Rule::new(move |v| ty.map(v, |[a, b, ..]| pick(a, b)));
         let both_nan = move |[a, b, ..]: [u64; 4]| u64::from(format.is_nan(a) && format.is_nan(b));
@@ -265,21 +226,14 @@ fn sign_change(ty: Type, mode: Mode, negates: bool) -> Rule {
     };
     let open = move |[a, ..]: [u64; 4]| format.open_in(format, a);
     let rule = Rule::new(move |operands| ty.map(operands, change));
-    rule.open_bits(move |operands| ty.map(operands, open))
-        .spread(Spread::Bitwise)
+    rule.open_bits(move |operands| ty.map(operands, open)).spread(Spread::Bitwise)
 }
 
 /// Gives the correctly rounded value, which the hardware's table only comes near.
 fn approximation(opcode: &str, ty: Type, mode: Mode) -> Decoded<(usize, Rule)> {
     let (operands, function): (_, fn(f64, f64) -> f64) = match opcode {
         // It multiplies by a reciprocal, which is flushed when it is subnormal.
-        "div" => (2, |a, b| {
-            if b.abs() > 2f64.powi(126) {
-                a * 0f64.copysign(b)
-            } else {
-                a / b
-            }
-        }),
+        "div" => (2, |a, b| if b.abs() > 2f64.powi(126) { a * 0f64.copysign(b) } else { a / b }),
         "div.full" => (2, |a, b| a / b),
         "rcp" => (1, |a, _| a.recip()),
         "sqrt" => (1, |a, _| a.sqrt()),
@@ -292,16 +246,9 @@ fn approximation(opcode: &str, ty: Type, mode: Mode) -> Decoded<(usize, Rule)> {
         _ => return Err(Problem::Unsupported),
     };
     // The flushing forms for doubles work on the upper word alone.
-    let kept = if mode.format == Format::F64 && mode.flush {
-        !0 << 32
-    } else {
-        !0
-    };
+    let kept = if mode.format == Format::F64 && mode.flush { !0 << 32 } else { !0 };
     let value = move |bits| mode.format.to_f64(mode.input(bits & kept));
     let apply =
         move |[a, b, ..]: [u64; 4]| mode.write(Real::from_f64(function(value(a), value(b)))) & kept;
-    Ok((
-        operands,
-        Rule::new(move |operands| ty.map(operands, apply)).approximate(),
-    ))
+    Ok((operands, Rule::new(move |operands| ty.map(operands, apply)).approximate()))
 }

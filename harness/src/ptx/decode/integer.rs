@@ -32,31 +32,21 @@ impl Decoder<'_> {
             "add" if ty == Type::S32 && self.flag("sat") => {
                 (2, Rule::new(|[a, b, ..]| saturating_sum(a, b)))
             }
-            "sub" if ty == Type::S32 && self.flag("sat") => (
-                2,
-                Rule::new(|[a, b, ..]| (a as i32).saturating_sub(b as i32) as u64),
-            ),
-            "add" if ty.paired => (
-                2,
-                upward(Rule::new(move |v| {
-                    ty.map(v, |[a, b, ..]| a.wrapping_add(b))
-                })),
-            ),
+            "sub" if ty == Type::S32 && self.flag("sat") => {
+                (2, Rule::new(|[a, b, ..]| (a as i32).saturating_sub(b as i32) as u64))
+            }
+            "add" if ty.paired => {
+                (2, upward(Rule::new(move |v| ty.map(v, |[a, b, ..]| a.wrapping_add(b)))))
+            }
             "add" => (2, upward(Rule::new(|[a, b, ..]| a.wrapping_add(b)))),
             "sub" => (2, upward(Rule::new(|[a, b, ..]| a.wrapping_sub(b)))),
             "neg" => (1, upward(Rule::new(|[a, ..]| a.wrapping_neg()))),
-            "abs" => (
-                1,
-                Rule::new(move |[a, ..]| (ty.extend(a) as i64).unsigned_abs()),
-            ),
+            "abs" => (1, Rule::new(move |[a, ..]| (ty.extend(a) as i64).unsigned_abs())),
             "min" | "max" => (2, extreme(ty, opcode == "max", self.flag("relu"))),
             "div" | "rem" => (2, divide(ty, opcode == "rem")),
             "sad" => {
                 let distance = move |a, b| ty.integer(a).abs_diff(ty.integer(b)) as u64;
-                (
-                    3,
-                    Rule::new(move |[a, b, c, _]| distance(a, b).wrapping_add(c)),
-                )
+                (3, Rule::new(move |[a, b, c, _]| distance(a, b).wrapping_add(c)))
             }
             _ => return Err(Problem::Unsupported),
         };
@@ -71,11 +61,7 @@ impl Decoder<'_> {
         require(
             (!short || ty.bits == 32 && half != Half::Wide) && (half != Half::Wide || ty.bits < 64),
         )?;
-        let (factor, high) = if short {
-            (ty.resized(24), 16)
-        } else {
-            (ty, ty.bits)
-        };
+        let (factor, high) = if short { (ty.resized(24), 16) } else { (ty, ty.bits) };
         let rule = match half {
             Half::High if ty == Type::S32 && self.flag("sat") => {
                 Rule::new(move |[a, b, c, _]| saturating_sum(product_from(factor, high, a, b), c))
@@ -138,11 +124,7 @@ fn divide(ty: Type, remainder: bool) -> Rule {
             true => (a as i64).wrapping_div(b as i64) as u64,
             false => a / b,
         };
-        if remainder {
-            a.wrapping_sub(quotient.wrapping_mul(b))
-        } else {
-            quotient
-        }
+        if remainder { a.wrapping_sub(quotient.wrapping_mul(b)) } else { quotient }
     });
     rule.open_when(move |[_, b, ..]| by_zero(b))
 }

@@ -25,14 +25,11 @@ const SPACES: [(&str, Space); 9] = [
     ("param::func", Space::Param),
 ];
 
-const STRONG: [&str; 6] = [
-    "volatile", "relaxed", "acquire", "release", "acq_rel", "mmio",
-];
+const STRONG: [&str; 6] = ["volatile", "relaxed", "acquire", "release", "acq_rel", "mmio"];
 
 /// Scopes and cache operators, which change nothing where one thread runs at a time.
-const HINTS: [&str; 13] = [
-    "weak", "cta", "cluster", "gpu", "sys", "nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt",
-];
+const HINTS: [&str; 13] =
+    ["weak", "cta", "cluster", "gpu", "sys", "nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt"];
 
 enum Target {
     Memory(Access),
@@ -108,11 +105,7 @@ impl<'a> Decoder<'a> {
                     let Some(result) = result else { continue };
                     let (row, position) = parameter_part(rows, offset, ty, index)?;
                     let whole = row.bits == ty.width() && result.bits == row.bits;
-                    let rule = if whole {
-                        Rule::copy()
-                    } else {
-                        extract(ty, position)
-                    };
+                    let rule = if whole { Rule::copy() } else { extract(ty, position) };
                     self.compute(result, &[Src::Reg(row)], rule);
                 }
             }
@@ -124,11 +117,8 @@ impl<'a> Decoder<'a> {
         let (length, ty) = (self.vector_length(), self.any_type()?);
         let (to, from) = (self.next()?, self.next()?);
         let (from, ty) = self.words(from, ty, length)?;
-        let values = from.iter().map(|value| {
-            (!is_sink(value))
-                .then(|| self.source(value, ty))
-                .transpose()
-        });
+        let values =
+            from.iter().map(|value| (!is_sink(value)).then(|| self.source(value, ty)).transpose());
         let values = values.collect::<Decoded<Vec<_>>>()?;
         match self.target(to, ty, values.len())? {
             Target::Memory(access) => self.emit(Op::Store(access, values)),
@@ -152,9 +142,7 @@ impl<'a> Decoder<'a> {
     pub fn atomic(&mut self, opcode: &str) -> Decoded {
         let (length, ty) = (self.vector_length(), self.ty()?);
         let results = (opcode == "atom").then(|| self.next()).transpose()?;
-        let results = results
-            .map(|results| self.elements(results, length))
-            .transpose()?;
+        let results = results.map(|results| self.elements(results, length)).transpose()?;
         let (address, values) = (self.next()?, self.next()?);
         let values = self.elements(values, length)?;
         let Target::Memory(mut access) = self.target(address, ty, 1)? else {
@@ -163,22 +151,14 @@ impl<'a> Decoder<'a> {
         access.strong = true;
         let operation = self.one_of(&ATOMICS)?;
         require(self.flag("noftz") == (ty.format().is_some() && ty.bits == 16))?;
-        let swap = if operation == Update::Swap {
-            self.src(ty)?
-        } else {
-            Src::ZERO
-        };
+        let swap = if operation == Update::Swap { self.src(ty)? } else { Src::ZERO };
         let mut copies = Vec::new();
         for (index, value) in values.iter().enumerate() {
             let mut atomic = operation.atomic(ty, [self.source(value, ty)?, swap])?;
             if let Some(results) = &results {
                 let result = self.destination(&results[index], ty)?;
                 // A result may be the operand of a later element.
-                let old = if length == 1 {
-                    result
-                } else {
-                    self.temporary(result.bits)
-                };
+                let old = if length == 1 { result } else { self.temporary(result.bits) };
                 copies.extend((length > 1).then_some((result, old)));
                 atomic.result = Some(old);
             }
@@ -247,11 +227,8 @@ impl Update {
     fn atomic(self, ty: Type, operands: [Src; 2]) -> Decoded<Atomic> {
         let value = move |bits| ty.extend(bits);
         // Counters commute only if all threads give the same limit, as they do with a constant.
-        let counts = |class| {
-            operands[0]
-                .reg()
-                .map_or(Manner::Commuting(class), |_| Manner::Ordered)
-        };
+        let counts =
+            |class| operands[0].reg().map_or(Manner::Commuting(class), |_| Manner::Ordered);
         let (update, manner): (Box<dyn Scalar>, _) = match (self, ty.format()) {
             (Update::Combine(Combine::Add), Some(format)) => {
                 (Box::new(float_sum(ty, format)), Manner::Ordered)
@@ -260,29 +237,22 @@ impl Update {
             (Update::Combine(combine), _) => {
                 let signed = ty.is_signed() && combine != Combine::Add;
                 let class = 2 * combine as u8 + u8::from(signed);
-                (
-                    Box::new(move |[old, b, ..]| combine.apply(ty, old, b)),
-                    Manner::Commuting(class),
-                )
+                (Box::new(move |[old, b, ..]| combine.apply(ty, old, b)), Manner::Commuting(class))
             }
             (Update::Increment, _) => (
-                Box::new(move |[old, b, ..]| {
-                    if value(old) >= value(b) {
-                        0
-                    } else {
-                        old.wrapping_add(1)
-                    }
-                }),
+                Box::new(
+                    move |[old, b, ..]| {
+                        if value(old) >= value(b) { 0 } else { old.wrapping_add(1) }
+                    },
+                ),
                 counts(12),
             ),
             (Update::Decrement, _) => (
-                Box::new(move |[old, b, ..]| {
-                    if value(old) == 0 || value(old) > value(b) {
-                        b
-                    } else {
-                        old - 1
-                    }
-                }),
+                Box::new(
+                    move |[old, b, ..]| {
+                        if value(old) == 0 || value(old) > value(b) { b } else { old - 1 }
+                    },
+                ),
                 counts(13),
             ),
             (Update::Exchange, _) => (Box::new(|[_, b, ..]| b), Manner::Replace),
@@ -291,12 +261,7 @@ impl Update {
                 Manner::Swap,
             ),
         };
-        Ok(Atomic {
-            result: None,
-            operands,
-            update,
-            manner,
-        })
+        Ok(Atomic { result: None, operands, update, manner })
     }
 }
 

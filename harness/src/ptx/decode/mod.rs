@@ -100,10 +100,7 @@ pub fn function<'a>(
         operands: &[],
     };
     decoder.find_mentions(statements);
-    let kernel = function
-        .is_kernel
-        .then(|| decoder.kernel(function))
-        .transpose()?;
+    let kernel = function.is_kernel.then(|| decoder.kernel(function)).transpose()?;
     let (parameters, results) = match kernel {
         Some(_) => Default::default(),
         None => decoder.signature(function)?,
@@ -181,9 +178,7 @@ impl<'a> Decoder<'a> {
                 Op::Switch(_, targets) => targets,
                 _ => continue,
             };
-            targets
-                .iter_mut()
-                .for_each(|target| *target = self.labels[*target]);
+            targets.iter_mut().for_each(|target| *target = self.labels[*target]);
         }
     }
 
@@ -196,10 +191,7 @@ impl<'a> Decoder<'a> {
             Some(guard) => self.condition(guard),
         };
         let Ok((predicate, when)) = guard else {
-            return Err(Flaw::new(
-                instruction.line,
-                "a guard must be a declared predicate",
-            ));
+            return Err(Flaw::new(instruction.line, "a guard must be a declared predicate"));
         };
         let (start, skip) = (self.output.program.ops.len(), self.new_label());
         self.emit(Op::Branch(predicate, !when, skip));
@@ -218,16 +210,10 @@ impl<'a> Decoder<'a> {
         self.modifiers.clone_from(&instruction.modifiers);
         self.operands = &instruction.operands;
         let decoded = self.dispatch(instruction);
-        let spelling = || {
-            [&[instruction.opcode], &instruction.modifiers[..]]
-                .concat()
-                .join(".")
-        };
+        let spelling = || [&[instruction.opcode], &instruction.modifiers[..]].concat().join(".");
         let flaw =
             |message: &str| Flaw::new(instruction.line, format!("`{}`: {message}", spelling()));
-        match decoded.and(require(
-            self.modifiers.is_empty() && self.operands.is_empty(),
-        )) {
+        match decoded.and(require(self.modifiers.is_empty() && self.operands.is_empty())) {
             Ok(()) => {}
             Err(Problem::Malformed(message)) => return Err(flaw(&message)),
             Err(Problem::Misfit(message)) if self.modifiers.is_empty() => {

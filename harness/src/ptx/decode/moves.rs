@@ -30,11 +30,8 @@ impl<'a> Decoder<'a> {
         let (to, from) = (self.next()?, self.next()?);
         if length > 1 || ty.bits > 64 {
             let (to, ty) = self.words(to, ty, length)?;
-            let (from, _) = self.words(
-                from,
-                ty.resized(ty.bits * (to.len() / length) as u32),
-                length,
-            )?;
+            let (from, _) =
+                self.words(from, ty.resized(ty.bits * (to.len() / length) as u32), length)?;
             return self.copy_all(&to, &from, ty);
         }
         match (self.parts(to), self.parts(from)) {
@@ -81,10 +78,8 @@ impl<'a> Decoder<'a> {
         let mut copies: Vec<(Reg, Src)> = Vec::new();
         for (to, from) in to.iter().zip(from) {
             let value = self.source(from, ty)?;
-            copies.push((
-                self.destination(to, ty)?,
-                self.derive(ty.width(), &[value], Rule::copy()),
-            ));
+            copies
+                .push((self.destination(to, ty)?, self.derive(ty.width(), &[value], Rule::copy())));
         }
         for (result, value) in copies {
             self.compute(result, &[value], Rule::copy());

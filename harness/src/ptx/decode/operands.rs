@@ -185,9 +185,7 @@ impl<'a> Decoder<'a> {
             Operand::List(_) => malformed(format!("expected {count} elements")),
             Operand::Name(name, None) if count > 1 && count <= 4 => {
                 let selectors = ["x", "y", "z", "w"].into_iter().take(count);
-                Ok(selectors
-                    .map(|axis| Operand::Name(name, Some(axis)))
-                    .collect())
+                Ok(selectors.map(|axis| Operand::Name(name, Some(axis))).collect())
             }
             _ => require(count == 1).map(|()| vec![operand.clone()]),
         }

@@ -23,9 +23,7 @@ pub struct Rows {
 impl Rows {
     pub fn all(self) -> Vec<Reg> {
         let Reg { index, bits } = self.first;
-        (index..index + self.count)
-            .map(|index| Reg { index, bits })
-            .collect()
+        (index..index + self.count).map(|index| Reg { index, bits }).collect()
     }
 
     pub fn single(self) -> Option<Reg> {
@@ -145,10 +143,7 @@ impl<'a> Decoder<'a> {
             return Err(Flaw::new(function.line, "too many parameters"));
         }
         for (index, parameter) in function.parameters.iter().enumerate() {
-            self.bind(
-                parameter.name,
-                Binding::Symbol(Symbol::Variable(Space::Param, index)),
-            );
+            self.bind(parameter.name, Binding::Symbol(Symbol::Variable(Space::Param, index)));
         }
         let parameters = function.parameters.iter().map(link::describe);
         let mut kernel = Kernel {
@@ -190,11 +185,7 @@ impl<'a> Decoder<'a> {
     fn formal(&mut self, variable: &'a Variable<'a>) -> Result<Rows, Flaw> {
         let rows = self.rows(variable)?;
         let in_register = variable.storage == Storage::Register;
-        let binding = if in_register {
-            Binding::Register
-        } else {
-            Binding::Parameter
-        };
+        let binding = if in_register { Binding::Register } else { Binding::Parameter };
         self.bind(variable.name, binding(rows));
         Ok(rows)
     }

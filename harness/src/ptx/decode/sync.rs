@@ -18,11 +18,8 @@ const VOTES: [(&str, Exchange); 4] = [
     ("ballot", Exchange::Ballot),
 ];
 
-const TALLIES: [(&str, Tally); 3] = [
-    ("popc", Tally::Count),
-    ("and", Tally::All),
-    ("or", Tally::Any),
-];
+const TALLIES: [(&str, Tally); 3] =
+    [("popc", Tally::Count), ("and", Tally::All), ("or", Tally::Any)];
 
 impl Decoder<'_> {
     pub fn barrier(&mut self, opcode: &str) -> Decoded {
@@ -33,9 +30,7 @@ impl Decoder<'_> {
         let aligned = self.flag("aligned") || opcode == "bar";
         let reduces = self.flag("red");
         let waits = reduces || self.one_of(&[("sync", true), ("arrive", false)])?;
-        let result = reduces
-            .then(|| self.ty().and_then(|ty| self.dst(ty)))
-            .transpose()?;
+        let result = reduces.then(|| self.ty().and_then(|ty| self.dst(ty))).transpose()?;
         let id = self.src(Type::U32)?;
         let counted = self.operands.len() > usize::from(reduces);
         let threads = counted.then(|| self.src(Type::U32)).transpose()?;
@@ -43,13 +38,7 @@ impl Decoder<'_> {
             Some(result) => Some((self.one_of(&TALLIES)?, result, self.src(Type::PRED)?)),
             None => None,
         };
-        self.emit(Op::Barrier(Box::new(Barrier {
-            id,
-            threads,
-            waits,
-            aligned,
-            tally,
-        })));
+        self.emit(Op::Barrier(Box::new(Barrier { id, threads, waits, aligned, tally })));
         Ok(())
     }
 
@@ -57,27 +46,18 @@ impl Decoder<'_> {
         require(self.flag("sync"))?;
         let word = Type::U32;
         let (exchange, output, inputs) = match opcode {
-            "shfl" => (
-                Exchange::Shuffle(self.one_of(&SHUFFLES)?),
-                Some(self.word_type()?),
-                vec![word; 3],
-            ),
+            "shfl" => {
+                (Exchange::Shuffle(self.one_of(&SHUFFLES)?), Some(self.word_type()?), vec![word; 3])
+            }
             "vote" => (self.one_of(&VOTES)?, Some(self.ty()?), vec![Type::PRED]),
             "match" => {
                 let ty = self.integer_type()?;
-                let kinds = [
-                    ("any", Exchange::MatchAny(ty)),
-                    ("all", Exchange::MatchAll(ty)),
-                ];
+                let kinds = [("any", Exchange::MatchAny(ty)), ("all", Exchange::MatchAll(ty))];
                 (self.one_of(&kinds)?, Some(word), vec![ty])
             }
             "redux" => {
                 let ty = self.word_type()?;
-                (
-                    Exchange::Reduce(self.one_of(&Combine::NAMES)?, ty),
-                    Some(ty),
-                    vec![ty],
-                )
+                (Exchange::Reduce(self.one_of(&Combine::NAMES)?, ty), Some(ty), vec![ty])
             }
             "elect" => (Exchange::Elect, Some(word), Vec::new()),
             _ => (Exchange::Sync, None, Vec::new()),

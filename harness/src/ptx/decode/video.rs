@@ -21,11 +21,8 @@ enum Operation {
     Set(Relation),
 }
 
-const SECONDARY: [(&str, Operation); 3] = [
-    ("add", Operation::Add),
-    ("min", Operation::Min),
-    ("max", Operation::Max),
-];
+const SECONDARY: [(&str, Operation); 3] =
+    [("add", Operation::Add), ("min", Operation::Min), ("max", Operation::Max)];
 
 impl Operation {
     fn apply(self, a: i128, b: i128) -> i128 {
@@ -64,9 +61,7 @@ fn part(selector: Option<&str>) -> Decoded<(u32, u32)> {
 /// The digits of a selector such as `b3210`, least significant first.
 fn digits(selector: &str, limit: u32) -> Decoded<Vec<u32>> {
     let digits = selector.chars().skip(1).map(|digit| digit.to_digit(limit));
-    let mut digits = digits
-        .collect::<Option<Vec<_>>>()
-        .ok_or(Problem::Unsupported)?;
+    let mut digits = digits.collect::<Option<Vec<_>>>().ok_or(Problem::Unsupported)?;
     digits.reverse();
     Ok(digits)
 }
@@ -85,11 +80,7 @@ impl<'a> Decoder<'a> {
             (_, Some(name)) => (name, 4),
             _ => (opcode, 1),
         };
-        let result = if name == "vset" {
-            Type::U32
-        } else {
-            self.word_type()?
-        };
+        let result = if name == "vset" { Type::U32 } else { self.word_type()? };
         let (a, b) = (self.word_type()?, self.word_type()?);
         let types = Types { result, a, b };
         let operation = match name {
@@ -139,11 +130,7 @@ impl<'a> Decoder<'a> {
         let limit = types.result.resized(bits);
         let rule = Rule::new(move |[a, b, c, _]| {
             let value = operation.apply((a as i64).into(), (b as i64).into());
-            let value = if saturates {
-                limit.saturate(value)
-            } else {
-                value
-            };
+            let value = if saturates { limit.saturate(value) } else { value };
             secondary.map_or(value, |second| second.apply(value, types.result.integer(c))) as u64
         });
         if selector.is_some() {
@@ -177,11 +164,7 @@ impl<'a> Decoder<'a> {
             let product = i128::from(a as i64) * i128::from(b as i64) * sign(minus_product);
             let value =
                 (product + total.integer(c) * sign(minus_c) + i128::from(plus_one)) >> scale;
-            (if saturates {
-                total.saturate(value)
-            } else {
-                value
-            }) as u64
+            (if saturates { total.saturate(value) } else { value }) as u64
         });
         self.compute(result, &sources, rule);
         Ok(())
@@ -197,27 +180,20 @@ impl<'a> Decoder<'a> {
             None => Ok((first..first + elements).collect()),
         };
         let written = choose(mask, elements, 0)?;
-        let (from_a, from_b) = (
-            choose(from_a, 2 * elements, 0)?,
-            choose(from_b, 2 * elements, elements)?,
-        );
+        let (from_a, from_b) =
+            (choose(from_a, 2 * elements, 0)?, choose(from_b, 2 * elements, elements)?);
         require(from_a.len() == elements as usize && from_b.len() == from_a.len())?;
         let bits = 32 / elements;
         let rule = Rule::new(move |[a, b, c, _]| {
             let pick = |ty: Type, index: u32| {
-                ty.resized(bits)
-                    .integer(concatenate(a, b) >> (index * bits))
+                ty.resized(bits).integer(concatenate(a, b) >> (index * bits))
             };
             written.iter().fold(c, |all, &i| {
-                let value = operation.apply(
-                    pick(types.a, from_a[i as usize]),
-                    pick(types.b, from_b[i as usize]),
-                );
-                let value = if saturates {
-                    types.result.resized(bits).saturate(value)
-                } else {
-                    value
-                } as u64;
+                let value = operation
+                    .apply(pick(types.a, from_a[i as usize]), pick(types.b, from_b[i as usize]));
+                let value =
+                    if saturates { types.result.resized(bits).saturate(value) } else { value }
+                        as u64;
                 let mask = ones(bits) << (i * bits);
                 if accumulates {
                     all.wrapping_add(value)

@@ -58,9 +58,7 @@ impl Graph {
         };
         for chunk in ops[range].chunk_by(|a, b| !divides(a, b)) {
             let start = graph.start + graph.block_of.len();
-            graph
-                .block_of
-                .extend(chunk.iter().map(|_| graph.blocks.len() as u32));
+            graph.block_of.extend(chunk.iter().map(|_| graph.blocks.len() as u32));
             graph.blocks.push(Block {
                 ops: start..start + chunk.len(),
                 successors: Vec::new(),
@@ -69,11 +67,7 @@ impl Graph {
                 region: OnceLock::new(),
             });
         }
-        let edges: Vec<_> = graph
-            .blocks
-            .iter()
-            .map(|block| graph.successors(ops, block))
-            .collect();
+        let edges: Vec<_> = graph.blocks.iter().map(|block| graph.successors(ops, block)).collect();
         for (rank, block) in postorder(&edges, 0).into_iter().rev().enumerate() {
             graph.blocks[block].rank = rank;
         }
@@ -121,10 +115,7 @@ impl Graph {
                     pending.extend(&self.blocks[block].successors);
                 }
             }
-            Box::new(build(
-                meeting.map(|block| self.blocks[block].ops.start),
-                inside,
-            ))
+            Box::new(build(meeting.map(|block| self.blocks[block].ops.start), inside))
         })
     }
 
@@ -134,20 +125,13 @@ impl Graph {
         let exit = self.blocks.len();
         let onward = |block: usize| {
             let block = &self.blocks[block];
-            block
-                .successors
-                .iter()
-                .copied()
-                .chain(block.returns.then_some(exit))
+            block.successors.iter().copied().chain(block.returns.then_some(exit))
         };
         let mut reversed = vec![Vec::new(); exit + 1];
         (0..exit).for_each(|block| onward(block).for_each(|next| reversed[next].push(block)));
         let order = postorder(&reversed, exit);
         let mut number = vec![0; exit + 1];
-        order
-            .iter()
-            .enumerate()
-            .for_each(|(n, &block)| number[block] = n);
+        order.iter().enumerate().for_each(|(n, &block)| number[block] = n);
 
         let mut parent = vec![None; exit + 1];
         parent[exit] = Some(exit);
@@ -156,24 +140,15 @@ impl Graph {
             for &block in order.iter().rev().skip(1) {
                 let common = |mut a: usize, mut b: usize| {
                     while a != b {
-                        let lower = if number[a] < number[b] {
-                            &mut a
-                        } else {
-                            &mut b
-                        };
+                        let lower = if number[a] < number[b] { &mut a } else { &mut b };
                         *lower = parent[*lower].unwrap_or(exit);
                     }
                     a
                 };
-                let found = onward(block)
-                    .filter(|&next| parent[next].is_some())
-                    .reduce(common);
+                let found = onward(block).filter(|&next| parent[next].is_some()).reduce(common);
                 changed |= std::mem::replace(&mut parent[block], found) != found;
             }
         }
-        parent
-            .into_iter()
-            .map(|p| p.filter(|&block| block != exit))
-            .collect()
+        parent.into_iter().map(|p| p.filter(|&block| block != exit)).collect()
     }
 }

@@ -10,10 +10,7 @@ use super::graph::divides;
 const REACH: usize = 64;
 
 pub fn annotate(ops: &mut [Op], results: &[Reg]) {
-    let reads = ops
-        .iter()
-        .flat_map(Op::reads)
-        .chain(results.iter().copied());
+    let reads = ops.iter().flat_map(Op::reads).chain(results.iter().copied());
     let read: HashSet<u32> = reads.map(|reg| reg.index).collect();
     let is_read = |reg: &Reg| read.contains(&reg.index);
     for block in ops.chunk_by_mut(|a, b| !divides(a, b)) {
@@ -29,9 +26,7 @@ pub fn annotate(ops: &mut [Op], results: &[Reg]) {
                     access.incidental = incidental;
                     // A vector load may have been widened over bytes that nothing wants.
                     if results.iter().flatten().any(is_read) {
-                        results
-                            .iter_mut()
-                            .for_each(|reg| *reg = reg.filter(is_read));
+                        results.iter_mut().for_each(|reg| *reg = reg.filter(is_read));
                     }
                 }
                 Op::Store(access, _) => access.incidental = incidental,
@@ -45,12 +40,7 @@ pub fn annotate(ops: &mut [Op], results: &[Reg]) {
 /// A compiler only hoists a load whose address it knows to be valid, and the value then waits for
 /// a selection or another block.
 fn may_be_hoisted(access: &Access, results: &[Option<Reg>], after: &[Op]) -> bool {
-    let loaded = |reg: &Reg| {
-        results
-            .iter()
-            .flatten()
-            .any(|result| result.index == reg.index)
-    };
+    let loaded = |reg: &Reg| results.iter().flatten().any(|result| result.index == reg.index);
     let consumes = |op: &Op| {
         let selects = matches!(op, Op::Compute(_, _, rule) if rule.spread == Spread::Moved(2));
         !selects && op.reads().iter().any(loaded)

@@ -107,10 +107,8 @@ impl<'p> Slice<'p> {
         let members: HashSet<&Pc> = inside.iter().collect();
         let outside = body.ops.clone().filter(|pc| !members.contains(pc));
         let mentions = outside.flat_map(|pc| [ops[pc].reads(), ops[pc].writes()].concat());
-        let mentioned: HashSet<u32> = mentions
-            .chain(body.results.clone())
-            .map(|reg| reg.index)
-            .collect();
+        let mentioned: HashSet<u32> =
+            mentions.chain(body.results.clone()).map(|reg| reg.index).collect();
         let mut registers: Vec<Reg> = inside.iter().flat_map(|&pc| ops[pc].writes()).collect();
         registers
             .retain(|&reg| mentioned.contains(&reg.index) || self.writers(Src::Reg(reg)).len() > 1);
@@ -132,11 +130,9 @@ impl<'p> Slice<'p> {
         match &self.program.ops[pc] {
             Op::Special(_, special) => Some(Expression::Special(*special)),
             Op::Local(_, local) => Some(Expression::Local(*local)),
-            Op::Load(access, _) if access.space == Space::Param && access.elements == 1 => access
-                .base
-                .reg()
-                .is_none()
-                .then_some(Expression::Parameter(pc)),
+            Op::Load(access, _) if access.space == Space::Param && access.elements == 1 => {
+                access.base.reg().is_none().then_some(Expression::Parameter(pc))
+            }
             _ => None,
         }
     }
@@ -197,10 +193,7 @@ impl<'p> Slice<'p> {
         summaries: &mut Summaries,
         depth: usize,
     ) {
-        let callee = self
-            .program
-            .constant(call.callee)
-            .and_then(|at| self.program.function_at(at));
+        let callee = self.program.constant(call.callee).and_then(|at| self.program.function_at(at));
         let body = match callee.map(|function| &function.code) {
             Some(Code::Body(body)) if depth < DEEPEST_CALL => body,
             Some(Code::Printf) => return effects.prints = true,
@@ -208,10 +201,7 @@ impl<'p> Slice<'p> {
             _ => return (effects.anywhere, effects.prints) = (true, true),
         };
         let Some(summary) = summarise(self.program, body, summaries, depth + 1) else {
-            return call
-                .arguments
-                .iter()
-                .for_each(|&argument| self.add_roots(argument, effects));
+            return call.arguments.iter().for_each(|&argument| self.add_roots(argument, effects));
         };
         effects.anywhere |= summary.anywhere;
         effects.prints |= summary.prints;
@@ -247,9 +237,9 @@ fn summarise(
     }
     // A caller only needs the parameters, and the constants that are addresses.
     effects.roots.retain(|root| match root {
-        Expression::Operand(source) => program
-            .constant(*source)
-            .is_none_or(|value| Slot::of_any(value).is_some()),
+        Expression::Operand(source) => {
+            program.constant(*source).is_none_or(|value| Slot::of_any(value).is_some())
+        }
         _ => false,
     });
     summaries.insert(body.ops.start, Some(effects.clone()));

@@ -54,10 +54,7 @@ impl Machine<'_, '_> {
     /// The lanes whose `length` bytes lie in the same allocation as the first lane's, if those do.
     pub fn span(&mut self, addresses: &Row, lanes: Lanes, length: usize) -> Option<Span> {
         let slot = Slot::of(addresses[lanes::first(lanes)])?;
-        let allocation = self
-            .memory
-            .get(slot)
-            .filter(|allocation| !allocation.freed)?;
+        let allocation = self.memory.get(slot).filter(|allocation| !allocation.freed)?;
         let (base, stride) = (slot.base(), allocation.stride());
         let last = allocation.size.checked_sub(length)?;
         let mut offsets = addresses.map(|address| address.wrapping_sub(base) as usize);
@@ -141,10 +138,7 @@ impl Machine<'_, '_> {
         };
         let offset = address.wrapping_sub(slot.base()) as i64;
         let freed = if allocation.freed { ", freed" } else { "" };
-        format!(
-            "offset {offset} of `{}` ({} bytes{freed})",
-            allocation.name, allocation.size
-        )
+        format!("offset {offset} of `{}` ({} bytes{freed})", allocation.name, allocation.size)
     }
 
     pub fn load(&mut self, access: &Access, results: &[Option<Reg>]) -> Run {
@@ -152,19 +146,14 @@ impl Machine<'_, '_> {
             self.poll();
         }
         let size = access.ty.bytes();
-        self.visit(
-            access,
-            extent(access, results).end,
-            false,
-            |machine, span| {
-                for (index, result) in results.iter().enumerate() {
-                    if let Some(result) = result {
-                        machine.load_element(access, span, index * size, *result)?;
-                    }
+        self.visit(access, extent(access, results).end, false, |machine, span| {
+            for (index, result) in results.iter().enumerate() {
+                if let Some(result) = result {
+                    machine.load_element(access, span, index * size, *result)?;
                 }
-                Ok(())
-            },
-        )
+            }
+            Ok(())
+        })
     }
 
     fn load_element(&mut self, access: &Access, span: &Span, start: usize, result: Reg) -> Run {
@@ -172,26 +161,19 @@ impl Machine<'_, '_> {
         let mut mark = self.record_loads(access, span, start)?;
         let allocation = span.allocation(&mut self.memory);
         let bytes = &allocation.bytes;
-        mark.inexact |= if allocation.doubtful {
-            span.lanes
-        } else {
-            span.unsure
-        };
+        mark.inexact |= if allocation.doubtful { span.lanes } else { span.unsure };
         if allocation.role == Role::Local {
             mark.product = self.warp.spilled_products;
         }
         let registers = &mut self.warp.frames[self.at.frame].registers;
         let offset = |lane: usize| span.offsets[lane] + start;
-        registers.fill(result, span.lanes, mark, |lane| {
-            ty.extend(bytes.word(offset(lane)))
-        });
+        registers.fill(result, span.lanes, mark, |lane| ty.extend(bytes.word(offset(lane))));
         if mark.undefined != 0 {
             registers.set_origin(result, Cause::Race(self.at.pc).into());
         }
         if !bytes.is_clean() {
-            let tainted = lanes::select(span.lanes, |lane| {
-                bytes.taint(offset(lane), size) != Taint::NONE
-            });
+            let tainted =
+                lanes::select(span.lanes, |lane| bytes.taint(offset(lane), size) != Taint::NONE);
             for lane in lanes::each(tainted) {
                 let taint = bytes.taint(offset(lane), size);
                 registers.add_taint(result, lane, taint.map(|bits| ty.extend(bits)));
@@ -206,55 +188,31 @@ impl Machine<'_, '_> {
     /// Gives the taint that loads get from the order of threads.
     fn record_loads(&mut self, access: &Access, span: &Span, start: usize) -> Run<Mark> {
         let (mut mark, size) = (Mark::default(), access.ty.bytes());
-        let reads = if access.incidental && span.slot.space == Space::Shared {
-            0
-        } else {
-            LOADED
-        };
+        let reads = if access.incidental && span.slot.space == Space::Shared { 0 } else { LOADED };
         let stamp = self.stamp(access.strong, reads, Manner::Replace);
         if !span.is_common() || !span.allocation(&mut self.memory).history.begin_read(size) {
             return Ok(mark);
         }
         let mut left = span.lanes;
         while left != 0 {
-            let (history, mut clash) = (
-                &mut span.allocation(&mut self.memory).history,
-                Clash::default(),
-            );
+            let (history, mut clash) =
+                (&mut span.allocation(&mut self.memory).history, Clash::default());
             let found = lanes::each(left).find(|&lane| {
-                let new = Stamp {
-                    lanes: 1 << lane,
-                    ..stamp
-                };
-                history.read(
-                    span.offsets[lane] + start,
-                    size,
-                    &new,
-                    &self.block.order,
-                    &mut clash,
-                );
+                let new = Stamp { lanes: 1 << lane, ..stamp };
+                history.read(span.offsets[lane] + start, size, &new, &self.block.order, &mut clash);
                 clash.seen.is_some()
             });
             let Some(lane) = found else { break };
-            let (address, new) = (
-                span.address(span.offsets[lane] + start),
-                Stamp {
-                    lanes: 1 << lane,
-                    ..stamp
-                },
-            );
-            let taint = self
-                .judge(&clash, access, span.slot.space, address, &new)?
-                .read;
+            let (address, new) =
+                (span.address(span.offsets[lane] + start), Stamp { lanes: 1 << lane, ..stamp });
+            let taint = self.judge(&clash, access, span.slot.space, address, &new)?.read;
             mark.undefined |= Lanes::from(taint.undefined != 0) << lane;
             mark.inexact |= 1 << lane;
             left &= !ones(lane as u32 + 1) as Lanes;
         }
         if !self.grid.contested.is_empty() {
             let contested = |lane| {
-                self.grid
-                    .contested
-                    .contains(span.address(span.offsets[lane] + start), size, LOADED)
+                self.grid.contested.contains(span.address(span.offsets[lane] + start), size, LOADED)
             };
             mark.inexact |= lanes::select(span.lanes, contested);
         }
@@ -314,10 +272,7 @@ impl Machine<'_, '_> {
                         | old.taint.undefined ^ taint.undefined;
                     let same = differing & ones(8 * size as u32) == 0;
                     self.block.changed |= !same;
-                    let new = Stamp {
-                        lanes: 1 << lane,
-                        ..stamp
-                    };
+                    let new = Stamp { lanes: 1 << lane, ..stamp };
                     if allocation.history.write(
                         offset,
                         size,
@@ -329,31 +284,18 @@ impl Machine<'_, '_> {
                         taint |= old.taint;
                     }
                     // The host must not trust undefined bits, even those that are only padding.
-                    taint.inexact |= if allocation.role == Role::Buffer {
-                        taint.undefined
-                    } else {
-                        0
-                    };
+                    taint.inexact |=
+                        if allocation.role == Role::Buffer { taint.undefined } else { 0 };
                 }
                 allocation.bytes.set(offset, size, Value { bits, taint });
                 clash.any()
             });
             let Some(lane) = found else { break };
-            let (offset, new) = (
-                span.offsets[lane] + start,
-                Stamp {
-                    lanes: 1 << lane,
-                    ..stamp
-                },
-            );
-            if self
-                .judge(&clash, access, span.slot.space, span.address(offset), &new)?
-                .written
+            let (offset, new) = (span.offsets[lane] + start, Stamp { lanes: 1 << lane, ..stamp });
+            if self.judge(&clash, access, span.slot.space, span.address(offset), &new)?.written
                 != Taint::NONE
             {
-                span.allocation(&mut self.memory)
-                    .bytes
-                    .make_inexact(offset, size);
+                span.allocation(&mut self.memory).bytes.make_inexact(offset, size);
             }
             left &= !ones(lane as u32 + 1) as Lanes;
         }
@@ -373,13 +315,7 @@ impl Machine<'_, '_> {
             let undefined = registers.mark(value, span.lanes).undefined;
             let guilty = lanes::select(undefined, |lane| origin.computed || copied_nothing(lane));
             for lane in lanes::each(guilty) {
-                self.suspect(
-                    span,
-                    lane,
-                    index * access.ty.bytes(),
-                    access.ty.bytes(),
-                    origin,
-                );
+                self.suspect(span, lane, index * access.ty.bytes(), access.ty.bytes(), origin);
             }
         }
     }
@@ -390,10 +326,7 @@ impl Machine<'_, '_> {
             && self.grid.has_room_for_suspects()
         {
             let offset = span.offsets[lane] + start;
-            let what = format!(
-                "the value stored at {}",
-                self.describe(span.address(offset))
-            );
+            let what = format!("the value stored at {}", self.describe(span.address(offset)));
             let fault = self.undefined_fault(lane, &what, origin);
             self.grid.suspect(span.slot.index, offset, size, fault);
         }
@@ -406,9 +339,7 @@ impl Machine<'_, '_> {
         self.visit(access, access.bytes(), true, |machine, span| {
             let unsure = machine.begin_writes(access, span)?;
             if atomic.result.is_some() && span.is_common() {
-                span.allocation(&mut machine.memory)
-                    .history
-                    .begin_read(access.bytes());
+                span.allocation(&mut machine.memory).history.begin_read(access.bytes());
             }
             lanes::each(span.lanes)
                 .try_for_each(|lane| machine.update(access, atomic, span, lane, has(unsure, lane)))
@@ -426,49 +357,28 @@ impl Machine<'_, '_> {
         unsure: bool,
     ) -> Run {
         let (offset, size) = (span.offsets[lane], access.bytes());
-        let [b, c] = atomic
-            .operands
-            .map(|operand| self.registers().get(operand, lane));
-        let new = Stamp {
-            lanes: 1 << lane,
-            ..self.stamp(true, FETCHED, atomic.manner)
-        };
+        let [b, c] = atomic.operands.map(|operand| self.registers().get(operand, lane));
+        let new = Stamp { lanes: 1 << lane, ..self.stamp(true, FETCHED, atomic.manner) };
         let (allocation, mut clash) = (span.allocation(&mut self.memory), Clash::default());
         let mut old = allocation.bytes.get(offset, size);
-        let bits = (atomic.update)([
-            old.bits,
-            b.bits,
-            c.bits,
-            (span.slot.space == Space::Global).into(),
-        ]);
-        let kept = if atomic.manner == Manner::Replace {
-            Taint::NONE
-        } else {
-            old.taint
-        };
+        let bits =
+            (atomic.update)([old.bits, b.bits, c.bits, (span.slot.space == Space::Global).into()]);
+        let kept = if atomic.manner == Manner::Replace { Taint::NONE } else { old.taint };
         let mut taint = (kept | b.taint | c.taint).smeared() | Taint::whole(false, unsure);
         let origin = match kept.undefined {
-            0 => self.warp.frames[self.at.frame]
-                .registers
-                .origin(atomic.operands[0]),
+            0 => self.warp.frames[self.at.frame].registers.origin(atomic.operands[0]),
             _ => Cause::Memory(self.at.pc).into(),
         };
         let address = span.address(offset);
         let contested = self.grid.contested.contains(address, size, FETCHED);
-        old.taint |= Taint::whole(
-            false,
-            contested || allocation.doubtful || has(span.unsure, lane),
-        );
+        old.taint |=
+            Taint::whole(false, contested || allocation.doubtful || has(span.unsure, lane));
         if span.is_common() {
             if atomic.result.is_some() {
-                allocation
-                    .history
-                    .read(offset, size, &new, &self.block.order, &mut clash);
+                allocation.history.read(offset, size, &new, &self.block.order, &mut clash);
             }
             let new = Stamp { reads: 0, ..new };
-            allocation
-                .history
-                .write(offset, size, &new, false, &self.block.order, &mut clash);
+            allocation.history.write(offset, size, &new, false, &self.block.order, &mut clash);
         }
         if clash.any() {
             let outcome = self.judge(&clash, access, span.slot.space, address, &new)?;
@@ -476,9 +386,7 @@ impl Machine<'_, '_> {
             taint |= outcome.written;
         }
         self.block.changed |= (bits ^ old.bits) & ones(8 * size as u32) != 0;
-        span.allocation(&mut self.memory)
-            .bytes
-            .set(offset, size, Value { bits, taint });
+        span.allocation(&mut self.memory).bytes.set(offset, size, Value { bits, taint });
         if taint.undefined != 0 {
             self.suspect(span, lane, 0, size, origin);
         }

@@ -27,9 +27,7 @@ pub struct Gate {
 
 impl Machine<'_, '_> {
     pub fn arrive(&mut self, barrier: &Barrier) -> Run<Option<Pause>> {
-        let Path {
-            frame, pc, lanes, ..
-        } = self.at;
+        let Path { frame, pc, lanes, .. } = self.at;
         let lane = lanes::first(lanes);
         let operand = |source| {
             self.require_defined(source, "a barrier")
@@ -65,21 +63,14 @@ impl Machine<'_, '_> {
             return Ok(Some(Pause::Arrived));
         }
         gate.waiting |= 1 << self.warp.index;
-        self.warp.park(Path {
-            state: State::Barrier(id),
-            ..self.at
-        });
+        self.warp.park(Path { state: State::Barrier(id), ..self.at });
         Ok(None)
     }
 
     /// The fault of a warp that waits when no thread of its block can go on.
     pub fn deadlock(&mut self) -> Halt {
         // A stuck warp operation is usually why a barrier is stuck too.
-        let stuck = self
-            .warp
-            .paths
-            .iter()
-            .max_by_key(|path| path.state == State::Collective);
+        let stuck = self.warp.paths.iter().max_by_key(|path| path.state == State::Collective);
         self.at = stuck.copied().unwrap_or(self.at);
         let message = match self.at.state {
             State::Collective => {
@@ -99,15 +90,12 @@ impl Block {
         for (id, slot) in self.gates.iter_mut().enumerate() {
             let Some(gate) = slot else { continue };
             let set = |test: &dyn Fn(&Warp) -> bool| {
-                warps
-                    .iter()
-                    .fold(0, |set, warp| set | u32::from(test(warp)) << warp.index)
+                warps.iter().fold(0, |set, warp| set | u32::from(test(warp)) << warp.index)
             };
             let missing = set(&|warp| warp.live & !gate.arrived[warp.index] != 0);
             let complete = set(&|warp| gate.arrived[warp.index] != 0) & !missing;
-            let enough = gate
-                .threads
-                .is_some_and(|threads| complete.count_ones() * WARP as u32 >= threads);
+            let enough =
+                gate.threads.is_some_and(|threads| complete.count_ones() * WARP as u32 >= threads);
             if missing != 0 && !enough {
                 continue;
             }

@@ -16,9 +16,7 @@ const DEEPEST_CALL: usize = 2048;
 
 impl<'p> Machine<'_, 'p> {
     pub fn call(&mut self, call: &'p Call) -> Run {
-        let unsure = self
-            .require_defined(call.callee, "a function pointer")?
-            .inexact;
+        let unsure = self.require_defined(call.callee, "a function pointer")?.inexact;
         if unsure != 0 {
             self.doubt_call(call, unsure);
         }
@@ -33,10 +31,8 @@ impl<'p> Machine<'_, 'p> {
                 continue;
             };
             if body.kernel.is_some() || body.parameters.len() != call.arguments.len() {
-                return Err(self.fault(
-                    lane,
-                    format!("call of `{}` with the wrong arguments", function.name),
-                ));
+                return Err(self
+                    .fault(lane, format!("call of `{}` with the wrong arguments", function.name)));
             } else if self.warp.frames[self.at.frame].depth == DEEPEST_CALL {
                 return Err(
                     self.fault(lane, format!("stack overflow: {DEEPEST_CALL} nested calls"))
@@ -45,9 +41,7 @@ impl<'p> Machine<'_, 'p> {
             let frame = self.enter(body, lanes, Some((self.at.frame, self.at.pc)))?;
             let [caller, callee] = self.frames(self.at.frame, frame);
             for (&parameter, &argument) in body.parameters.iter().zip(&call.arguments) {
-                callee
-                    .registers
-                    .import(parameter, &caller.registers, argument, lanes);
+                callee.registers.import(parameter, &caller.registers, argument, lanes);
             }
         }
         Ok(())
@@ -65,27 +59,15 @@ impl<'p> Machine<'_, 'p> {
         lanes: Lanes,
         caller: Option<(usize, Pc)>,
     ) -> Run<usize> {
-        let frame = self
-            .warp
-            .new_frame(body, &self.program.constants, lanes, caller);
-        self.warp.park(Path {
-            frame,
-            pc: body.ops.start,
-            lanes,
-            state: State::Ready,
-        });
-        body.locals
-            .iter()
-            .try_for_each(|variable| self.add_local(frame, variable))?;
+        let frame = self.warp.new_frame(body, &self.program.constants, lanes, caller);
+        self.warp.park(Path { frame, pc: body.ops.start, lanes, state: State::Ready });
+        body.locals.iter().try_for_each(|variable| self.add_local(frame, variable))?;
         Ok(frame)
     }
 
     fn add_local(&mut self, frame: usize, variable: &Variable) -> Run {
         let locals = &mut *self.memory.locals;
-        let slot = locals
-            .iter()
-            .position(Option::is_none)
-            .unwrap_or(locals.len());
+        let slot = locals.iter().position(Option::is_none).unwrap_or(locals.len());
         if slot == MOST_VARIABLES {
             return Err(self.unsupported(&format!("more than {MOST_VARIABLES} local variables")));
         } else if slot == locals.len() {
@@ -105,26 +87,16 @@ impl<'p> Machine<'_, 'p> {
     pub fn alloca(&mut self, result: Reg, size: Src) -> Run {
         let (Path { frame, lanes, .. }, width) = (self.at, ones(result.bits));
         self.require_defined(size, "the size of an allocation")?;
-        let (bytes, asking) = self
-            .group_by(size, width)
-            .into_iter()
-            .max()
-            .unwrap_or_default();
+        let (bytes, asking) = self.group_by(size, width).into_iter().max().unwrap_or_default();
         if bytes > LARGEST_VARIABLE {
-            return Err(self.fault(
-                lanes::first(asking),
-                format!("stack overflow: alloca of {bytes} bytes"),
-            ));
+            return Err(self
+                .fault(lanes::first(asking), format!("stack overflow: alloca of {bytes} bytes")));
         }
-        let variable = Variable {
-            name: "alloca".into(),
-            bytes: bytes as usize,
-            initial: Vec::new(),
-        };
+        let variable =
+            Variable { name: "alloca".into(), bytes: bytes as usize, initial: Vec::new() };
         self.add_local(frame, &variable)?;
         let address = self.local_address(self.warp.frames[frame].locals.len() - 1);
-        self.registers_mut()
-            .fill(result, lanes, Mark::default(), |_| address);
+        self.registers_mut().fill(result, lanes, Mark::default(), |_| address);
         Ok(())
     }
 
@@ -137,9 +109,7 @@ impl<'p> Machine<'_, 'p> {
         if let Op::Call(call) = &self.program.ops[pc] {
             let [caller, callee] = self.frames(caller, frame);
             for (&to, &from) in call.results.iter().zip(&callee.body.results) {
-                caller
-                    .registers
-                    .import(to, &callee.registers, Src::Reg(from), lanes);
+                caller.registers.import(to, &callee.registers, Src::Reg(from), lanes);
             }
         }
         self.land(caller, pc + 1, lanes, State::Ready);
@@ -160,10 +130,7 @@ impl<'p> Machine<'_, 'p> {
         let frame = &mut self.warp.frames[frame];
         frame.lanes &= !lanes;
         if frame.lanes == 0 {
-            frame
-                .locals
-                .drain(..)
-                .for_each(|slot| self.memory.locals[slot] = None);
+            frame.locals.drain(..).for_each(|slot| self.memory.locals[slot] = None);
         }
     }
 }

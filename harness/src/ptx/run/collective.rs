@@ -53,22 +53,16 @@ impl Meeting {
     fn answer(&self, lane: usize) -> (Value, Value) {
         let first = |lane: usize| self.operands[lane][0].bits;
         let matching = |bits| {
-            lanes::select(self.present, |other| {
-                (first(other) ^ first(lane)) & ones(bits) == 0
-            })
+            lanes::select(self.present, |other| (first(other) ^ first(lane)) & ones(bits) == 0)
         };
-        let common = |bits| Value {
-            bits,
-            taint: self.taint,
-        };
+        let common = |bits| Value { bits, taint: self.taint };
         let (result, flag) = match self.exchange {
             Exchange::Shuffle(shuffle) => return self.shuffle(shuffle, lane),
             Exchange::Ballot => return (self.ballot(), Value::default()),
             Exchange::Sync => (0, false),
-            Exchange::Vote(tally) => (
-                tally.of(self.ballot.count_ones(), self.present.count_ones()),
-                false,
-            ),
+            Exchange::Vote(tally) => {
+                (tally.of(self.ballot.count_ones(), self.present.count_ones()), false)
+            }
             Exchange::MatchAny(ty) => (matching(ty.bits).into(), false),
             Exchange::MatchAll(ty) if matching(ty.bits) == self.present => {
                 (self.present.into(), true)
@@ -76,15 +70,11 @@ impl Meeting {
             Exchange::MatchAll(_) => (0, false),
             Exchange::Reduce(combine, ty) => {
                 let values = lanes::each(self.present).map(first);
-                (
-                    values.reduce(|a, b| combine.apply(ty, a, b)).unwrap_or(0),
-                    false,
-                )
+                (values.reduce(|a, b| combine.apply(ty, a, b)).unwrap_or(0), false)
             }
-            Exchange::Elect => (
-                lanes::first(self.present) as u64,
-                lane == lanes::first(self.present),
-            ),
+            Exchange::Elect => {
+                (lanes::first(self.present) as u64, lane == lanes::first(self.present))
+            }
         };
         (common(result), common(flag.into()))
     }
@@ -116,16 +106,11 @@ impl<'p> Machine<'_, 'p> {
         let outside = lanes::select(self.at.lanes, |lane| !has(members[lane] as Lanes, lane));
         if outside != 0 {
             let lane = lanes::first(outside);
-            let message = format!(
-                "a lane is not in its own member mask {:#010x}",
-                members[lane] as Lanes
-            );
+            let message =
+                format!("a lane is not in its own member mask {:#010x}", members[lane] as Lanes);
             return Err(self.fault(lane, message));
         }
-        self.warp.park(Path {
-            state: State::Collective,
-            ..self.at
-        });
+        self.warp.park(Path { state: State::Collective, ..self.at });
         self.finish_collectives().map(drop)
     }
 
@@ -142,9 +127,7 @@ impl<'p> Machine<'_, 'p> {
         let mut waiting = 0;
         for path in &self.warp.paths {
             if let Some(collective) = self.collective_at(path) {
-                let members = self.warp.frames[path.frame]
-                    .registers
-                    .row(collective.members);
+                let members = self.warp.frames[path.frame].registers.row(collective.members);
                 lanes::for_each(path.lanes, |lane| {
                     wishes[lane] = Some((members[lane] as Lanes, collective.exchange))
                 });
@@ -160,9 +143,7 @@ impl<'p> Machine<'_, 'p> {
             if present == members & self.warp.live {
                 if exchange == Exchange::Sync {
                     // Lanes that have exited finished their accesses long ago.
-                    self.block
-                        .order
-                        .sync_lanes(self.warp.index, present | !self.warp.live);
+                    self.block.order.sync_lanes(self.warp.index, present | !self.warp.live);
                 }
                 self.exchange(exchange, present);
                 finished = true;
@@ -190,9 +171,7 @@ impl<'p> Machine<'_, 'p> {
             let registers = &self.warp.frames[path.frame].registers;
             unsure |= registers.mark(collective.members, path.lanes).inexact != 0;
             for lane in lanes::each(path.lanes) {
-                let operands = collective
-                    .operands
-                    .map(|operand| registers.get(operand, lane));
+                let operands = collective.operands.map(|operand| registers.get(operand, lane));
                 meeting.ballot |= (operands[0].bits as Lanes & 1) << lane;
                 meeting.taint |= operands[0].taint.smeared();
                 meeting.operands[lane] = operands;
@@ -210,8 +189,7 @@ impl<'p> Machine<'_, 'p> {
                 let (result, flag) = meeting.answer(lane);
                 for (reg, mut value) in [(collective.result, result), (collective.flag, flag)] {
                     value.taint |= Taint::whole(false, unsure);
-                    reg.into_iter()
-                        .for_each(|reg| registers.set(reg, lane, value, origin));
+                    reg.into_iter().for_each(|reg| registers.set(reg, lane, value, origin));
                 }
             }
             self.warp.resume(path);

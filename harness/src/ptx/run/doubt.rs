@@ -43,25 +43,13 @@ impl<'p> Machine<'_, 'p> {
             if region.prints || region.end == Some(self.at.pc) || self.may_write(region) {
                 self.require_defined(condition, "a branch")?;
             }
-            let origin = Origin {
-                computed: true,
-                ..self.registers().origin(condition)
-            };
-            let covered = self
-                .warp
-                .doubts
-                .iter()
-                .filter(|doubt| doubt.origin.is_some());
+            let origin = Origin { computed: true, ..self.registers().origin(condition) };
+            let covered = self.warp.doubts.iter().filter(|doubt| doubt.origin.is_some());
             let fresh = covered.fold(mark.undefined, |lanes, doubt| lanes & !doubt.lanes);
-            self.warp
-                .doubts
-                .extend((fresh != 0).then(|| doubt(fresh, Some(origin))));
+            self.warp.doubts.extend((fresh != 0).then(|| doubt(fresh, Some(origin))));
         }
         if inexact != 0 {
-            region
-                .targets
-                .iter()
-                .for_each(|target| self.doubt_target(target, inexact));
+            region.targets.iter().for_each(|target| self.doubt_target(target, inexact));
             self.grid.printed.inexact |= region.prints;
             self.warp.doubts.push(doubt(inexact, None));
             self.warp.unsure |= inexact;
@@ -96,10 +84,7 @@ impl<'p> Machine<'_, 'p> {
             let taint = doubt.origin.map_or(Taint::INEXACT, |_| Taint::UNDEFINED);
             for &reg in doubt.registers {
                 lanes::each(leaving).for_each(|lane| registers.add_taint(reg, lane, taint));
-                doubt
-                    .origin
-                    .into_iter()
-                    .for_each(|origin| registers.set_origin(reg, origin));
+                doubt.origin.into_iter().for_each(|origin| registers.set_origin(reg, origin));
             }
             self.warp.unsure &= if doubt.origin.is_none() { !leaving } else { !0 };
             doubt.lanes &= !leaving;
@@ -127,9 +112,7 @@ impl<'p> Machine<'_, 'p> {
                     let allocation = span.allocation(&mut self.memory);
                     if allocation.role != Role::Constant {
                         allocation.doubtful |= lanes::has(unsure, lane);
-                        allocation
-                            .bytes_mut()
-                            .make_inexact(span.offsets[lane], access.bytes());
+                        allocation.bytes_mut().make_inexact(span.offsets[lane], access.bytes());
                     }
                 }
             }
@@ -163,9 +146,8 @@ impl<'p> Machine<'_, 'p> {
             lanes &= !self.registers().mark(*source, lanes).undefined;
         }
         let (row, _) = self.predict(pointer, lanes);
-        let mut slots: Vec<Slot> = lanes::each(lanes)
-            .filter_map(|lane| Slot::of_any(row[lane]))
-            .collect();
+        let mut slots: Vec<Slot> =
+            lanes::each(lanes).filter_map(|lane| Slot::of_any(row[lane])).collect();
         slots.dedup();
         slots.retain(|&slot| self.memory.get(slot).is_some());
         slots
@@ -190,10 +172,8 @@ impl<'p> Machine<'_, 'p> {
                 }
             }
             Expression::Apply(pc, operands) => {
-                let operands: Vec<_> = operands
-                    .iter()
-                    .map(|operand| self.predict(operand, lanes))
-                    .collect();
+                let operands: Vec<_> =
+                    operands.iter().map(|operand| self.predict(operand, lanes)).collect();
                 tainted = operands.iter().fold(0, |all, operand| all | operand.1);
                 if let Op::Compute(_, _, rule) = &self.program.ops[*pc] {
                     (rule.eval)(std::array::from_fn(|i| &operands[i].0), lanes, &mut row);

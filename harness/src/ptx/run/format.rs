@@ -47,9 +47,9 @@ fn number<A: Arguments>(format: &mut &[u8], arguments: &mut A) -> Result<i32, A:
         return Ok(arguments.next(4)? as i32);
     }
     let digits = take_while(format, |byte| byte.is_ascii_digit());
-    Ok(digits.iter().fold(0, |all: i32, digit| {
-        all.saturating_mul(10).saturating_add((digit - b'0').into())
-    }))
+    Ok(digits
+        .iter()
+        .fold(0, |all: i32, digit| all.saturating_mul(10).saturating_add((digit - b'0').into())))
 }
 
 impl<'f> Specification<'f> {
@@ -99,14 +99,12 @@ impl<'f> Specification<'f> {
                 };
                 return Ok(self.pad("", &string, false));
             }
-            b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => self.integer(
-                conversion,
-                arguments.next(if self.bits == 64 { 8 } else { 4 })?,
-            ),
-            b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => self.float(
-                conversion.to_ascii_lowercase(),
-                f64::from_bits(arguments.next(8)?),
-            ),
+            b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => {
+                self.integer(conversion, arguments.next(if self.bits == 64 { 8 } else { 4 })?)
+            }
+            b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => {
+                self.float(conversion.to_ascii_lowercase(), f64::from_bits(arguments.next(8)?))
+            }
             b'p' => {
                 arguments.may_differ();
                 self.pad("0x", format!("{:x}", arguments.next(8)?).as_bytes(), false)
@@ -135,38 +133,24 @@ impl<'f> Specification<'f> {
     }
 
     fn sign(&self, negative: bool) -> &'static str {
-        let signs = [
-            (negative, "-"),
-            (self.has(b'+'), "+"),
-            (self.has(b' '), " "),
-        ];
+        let signs = [(negative, "-"), (self.has(b'+'), "+"), (self.has(b' '), " ")];
         signs.iter().find(|sign| sign.0).map_or("", |sign| sign.1)
     }
 
     fn integer(&self, conversion: u8, bits: u64) -> Vec<u8> {
         let signed = matches!(conversion, b'd' | b'i');
-        let value = if signed { Type::S32 } else { Type::U32 }
-            .resized(self.bits)
-            .integer(bits);
+        let value = if signed { Type::S32 } else { Type::U32 }.resized(self.bits).integer(bits);
         let least = self.precision.unwrap_or(1);
         let (prefix, digits) = match (conversion, value.unsigned_abs()) {
             (b'o', n) if self.has(b'#') && n != 0 => ("", format!("0{n:o}")),
             (b'o', n) => ("", format!("{n:o}")),
-            (b'x' | b'X', n) => (
-                if self.has(b'#') && n != 0 { "0x" } else { "" },
-                format!("{n:x}"),
-            ),
-            (_, n) => (
-                if signed { self.sign(value < 0) } else { "" },
-                n.to_string(),
-            ),
+            (b'x' | b'X', n) => {
+                (if self.has(b'#') && n != 0 { "0x" } else { "" }, format!("{n:x}"))
+            }
+            (_, n) => (if signed { self.sign(value < 0) } else { "" }, n.to_string()),
         };
         let digits = if value == 0 { "" } else { &digits };
-        self.pad(
-            prefix,
-            format!("{digits:0>least$}").as_bytes(),
-            self.precision.is_none(),
-        )
+        self.pad(prefix, format!("{digits:0>least$}").as_bytes(), self.precision.is_none())
     }
 
     fn float(&self, conversion: u8, value: f64) -> Vec<u8> {
@@ -192,16 +176,8 @@ impl<'f> Specification<'f> {
         if !digits.contains('.') {
             digits.push('.');
         }
-        let digits = if trims {
-            digits.trim_end_matches('0')
-        } else {
-            &digits
-        };
-        let digits = if self.has(b'#') {
-            digits
-        } else {
-            digits.trim_end_matches('.')
-        };
+        let digits = if trims { digits.trim_end_matches('0') } else { &digits };
+        let digits = if self.has(b'#') { digits } else { digits.trim_end_matches('.') };
         let prefix = [sign, if conversion == b'a' { "0x" } else { "" }].concat();
         self.pad(&prefix, [digits, &suffix].concat().as_bytes(), true)
     }
@@ -217,18 +193,11 @@ fn scientific(value: f64, precision: usize) -> ((String, String), i32) {
 
 fn hexadecimal(value: f64, precision: Option<usize>) -> (String, String) {
     let biased = (value.to_bits() >> 52) as i32;
-    let exponent = if value == 0.0 {
-        0
-    } else {
-        biased.max(1) - 1023
-    };
+    let exponent = if value == 0.0 { 0 } else { biased.max(1) - 1023 };
     let significand = value.to_bits() % (1 << 52) + (u64::from(biased != 0) << 52);
     let wanted = precision.unwrap_or(13);
     let unit = 1u64 << (4 * (13 - wanted.min(13)));
     let rounded = (significand as f64 / unit as f64).round_ties_even() as u64 * unit;
     let fraction = format!("{:013x}", rounded % (1 << 52));
-    (
-        format!("{}.{fraction:0<wanted$.wanted$}", rounded >> 52),
-        format!("p{exponent:+}"),
-    )
+    (format!("{}.{fraction:0<wanted$.wanted$}", rounded >> 52), format!("p{exponent:+}"))
 }

@@ -81,13 +81,7 @@ pub fn launch(
     let (body, kernel) = find_kernel(program, launch)?;
     let values = kernel.parameters.iter().zip(launch.params);
     let parameter = |(variable, bytes): (&Variable, &Vec<u8>)| {
-        Allocation::new(
-            variable.name.clone(),
-            Role::Constant,
-            bytes.len(),
-            bytes,
-            true,
-        )
+        Allocation::new(variable.name.clone(), Role::Constant, bytes.len(), bytes, true)
     };
     memory.parameters = values.map(parameter).collect();
     memory.begin();
@@ -124,8 +118,7 @@ pub fn launch(
 }
 
 fn volume(size: [u32; 3]) -> u64 {
-    size.iter()
-        .fold(1, |all, &one| all.saturating_mul(one.into()))
+    size.iter().fold(1, |all, &one| all.saturating_mul(one.into()))
 }
 
 fn find_kernel<'p>(program: &'p Program, launch: &Launch) -> Result<(&'p Body, &'p Kernel), Stop> {
@@ -134,10 +127,7 @@ fn find_kernel<'p>(program: &'p Program, launch: &Launch) -> Result<(&'p Body, &
         let module = program.modules.first().map(|module| module.name.clone());
         return Err(Stop::Fault {
             message: format!("there is no kernel `{}`", launch.kernel),
-            place: Place {
-                module: module.unwrap_or_default(),
-                ..Place::default()
-            },
+            place: Place { module: module.unwrap_or_default(), ..Place::default() },
         });
     };
     match objection(kernel, launch) {
@@ -152,18 +142,11 @@ fn find_kernel<'p>(program: &'p Program, launch: &Launch) -> Result<(&'p Body, &
 /// Why the driver would refuse a launch.
 fn objection(kernel: &Kernel, launch: &Launch) -> Option<String> {
     let fits = |size: [u32; 3], limit: [u32; 3]| (0..3).all(|i| (1..=limit[i]).contains(&size[i]));
-    let wanted: Vec<usize> = kernel
-        .parameters
-        .iter()
-        .map(|parameter| parameter.bytes)
-        .collect();
+    let wanted: Vec<usize> = kernel.parameters.iter().map(|parameter| parameter.bytes).collect();
     let given: Vec<usize> = launch.params.iter().map(Vec::len).collect();
-    let most = kernel
-        .most_threads
-        .unwrap_or(MOST_THREADS)
-        .min(MOST_THREADS);
+    let most = kernel.most_threads.unwrap_or(MOST_THREADS).min(MOST_THREADS);
     let is_required =
-        |size: &Vec<u64>| (0..3).all(|i| *size.get(i).unwrap_or(&1) == launch.block[i].into());
+        |size: &Vec<u64>| (0..3).all(|i| *size.get(i).unwrap_or(&1) == u64::from(launch.block[i]));
     Some(if wanted != given {
         format!("its parameters have sizes {wanted:?}, not {given:?}")
     } else if !fits(launch.grid, LARGEST_GRID) {
@@ -174,10 +157,7 @@ fn objection(kernel: &Kernel, launch: &Launch) -> Option<String> {
     {
         format!("its blocks cannot be {:?}", launch.block)
     } else if launch.shared_bytes > MOST_SHARED_BYTES {
-        format!(
-            "a block cannot have {} bytes of shared memory",
-            launch.shared_bytes
-        )
+        format!("a block cannot have {} bytes of shared memory", launch.shared_bytes)
     } else {
         return None;
     })
@@ -194,10 +174,7 @@ impl<'p> Grid<'p> {
             launch,
             may_fuse,
             started: Instant::now(),
-            threads: (0..volume(launch.block))
-                .step_by(WARP)
-                .map(coordinates)
-                .collect(),
+            threads: (0..volume(launch.block)).step_by(WARP).map(coordinates).collect(),
             contested,
             printed: Printed::default(),
             last_print: Stamp::default(),
@@ -243,12 +220,7 @@ impl<'p> Scheduler<'_, 'p> {
             }
         }
         for (buffer, offset, size, fault) in self.grid.suspects.drain(..) {
-            if self.memory.globals[buffer]
-                .bytes
-                .taint(offset, size)
-                .undefined
-                != 0
-            {
+            if self.memory.globals[buffer].bytes.taint(offset, size).undefined != 0 {
                 return Err(fault);
             }
         }
@@ -265,9 +237,7 @@ impl<'p> Scheduler<'_, 'p> {
                 changed: false,
             },
             shared: self.program.shared.iter().map(|_| None).collect(),
-            warps: (0..warps)
-                .map(|_| self.spare.pop().unwrap_or_default())
-                .collect(),
+            warps: (0..warps).map(|_| self.spare.pop().unwrap_or_default()).collect(),
             locals: (0..warps).map(|_| Vec::new()).collect(),
         };
         for warp in 0..warps {
@@ -292,12 +262,7 @@ impl<'p> Scheduler<'_, 'p> {
             grid: &mut self.grid,
             block: &mut resident.block,
             warp: &mut resident.warps[warp],
-            at: Path {
-                frame: 0,
-                pc: self.body.ops.start,
-                lanes: 0,
-                state: State::Ready,
-            },
+            at: Path { frame: 0, pc: self.body.ops.start, lanes: 0, state: State::Ready },
         }
     }
 
@@ -314,26 +279,17 @@ impl<'p> Scheduler<'_, 'p> {
                 polled |= pause == Pause::Polling;
             }
             let stuck = |warp: &Warp| {
-                (
-                    warp.live != 0,
-                    warp.paths
-                        .iter()
-                        .any(|path| path.state == State::Collective),
-                )
+                (warp.live != 0, warp.paths.iter().any(|path| path.state == State::Collective))
             };
             match resident.warps.iter().rev().max_by_key(|warp| stuck(warp)) {
                 Some(warp) if warp.live != 0 && can_go_on => {}
-                Some(&Warp {
-                    index, live: 1.., ..
-                }) => return Err(self.machine(resident, index).deadlock()),
+                Some(&Warp { index, live: 1.., .. }) => {
+                    return Err(self.machine(resident, index).deadlock());
+                }
                 _ => return Ok(true),
             }
             let changed = std::mem::take(&mut resident.block.changed);
-            idle_rounds = if changed {
-                0
-            } else {
-                idle_rounds + u32::from(polled)
-            };
+            idle_rounds = if changed { 0 } else { idle_rounds + u32::from(polled) };
         }
         Ok(false)
     }

@@ -105,18 +105,12 @@ impl History {
         if size < 1 << self.grain {
             let parts = (1 << self.grain) / size;
             for stamps in [&mut self.reads, &mut self.writes] {
-                *stamps = stamps
-                    .iter()
-                    .flat_map(|&stamp| std::iter::repeat_n(stamp, parts))
-                    .collect();
+                *stamps =
+                    stamps.iter().flat_map(|&stamp| std::iter::repeat_n(stamp, parts)).collect();
             }
             self.grain = size.ilog2();
         }
-        let stamps = if reading {
-            &mut self.reads
-        } else {
-            &mut self.writes
-        };
+        let stamps = if reading { &mut self.reads } else { &mut self.writes };
         if stamps.is_empty() {
             stamps.resize(self.size.div_ceil(1 << self.grain), Stamp::default());
         }
@@ -183,14 +177,7 @@ impl History {
                 old.manner == new.manner && (same || matches!(new.manner, Manner::Commuting(_)));
             if follows && same {
                 self.prepare(size, true);
-                self.stamp_read(
-                    cell,
-                    &Stamp {
-                        reads: REWROTE,
-                        ..*new
-                    },
-                    order,
-                );
+                self.stamp_read(cell, &Stamp { reads: REWROTE, ..*new }, order);
                 continue;
             } else if follows || !agrees {
                 clash.overwritten = clash.overwritten.or((!follows).then_some(*old));

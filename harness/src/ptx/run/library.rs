@@ -54,10 +54,7 @@ impl Machine<'_, '_> {
                 .iter()
                 .map(|&argument| self.registers().get(argument, lane))
                 .collect();
-            let taint = values
-                .iter()
-                .fold(Taint::NONE, |all, value| all | value.taint)
-                .smeared();
+            let taint = values.iter().fold(Taint::NONE, |all, value| all | value.taint).smeared();
             let bits = match (&function.code, &values[..]) {
                 (Code::Printf, [format, arguments]) => {
                     self.grid.printed.inexact |= taint != Taint::NONE;
@@ -125,19 +122,11 @@ impl Machine<'_, '_> {
 
     /// A warp prints in the order of its lanes, but warps and divergent lanes in no fixed order.
     fn order_prints(&mut self, lanes: Lanes) {
-        let (last, new) = (
-            self.grid.last_print,
-            Stamp {
-                lanes,
-                ..self.stamp(false, 0, Manner::Replace)
-            },
-        );
+        let (last, new) =
+            (self.grid.last_print, Stamp { lanes, ..self.stamp(false, 0, Manner::Replace) });
         let continues =
             (last.block, last.warps) == (new.block, new.warps) && last.lanes & lanes != 0;
-        let ordered = self
-            .block
-            .order
-            .precedes(&last, self.warp.index, lanes::first(lanes), true);
+        let ordered = self.block.order.precedes(&last, self.warp.index, lanes::first(lanes), true);
         self.grid.printed.inexact |= !continues && !ordered || lanes & self.warp.unsure != 0;
         self.grid.last_print = new;
     }
@@ -148,12 +137,7 @@ impl Machine<'_, '_> {
             return Ok(!0);
         }
         let format = self.string(lane, format, usize::MAX)?;
-        let mut cursor = Cursor {
-            machine: self,
-            lane,
-            address,
-            count: 0,
-        };
+        let mut cursor = Cursor { machine: self, lane, address, count: 0 };
         let text = format::printf(&format, &mut cursor)?;
         let count = cursor.count;
         let printed = &mut self.grid.printed;
@@ -171,13 +155,7 @@ impl Machine<'_, '_> {
             return 0;
         }
         device.heap_bytes += size;
-        device.add(Allocation::new(
-            "malloc".into(),
-            Role::Heap,
-            size as usize,
-            &[],
-            false,
-        ))
+        device.add(Allocation::new("malloc".into(), Role::Heap, size as usize, &[], false))
     }
 
     fn free(&mut self, lane: usize, pointer: u64) -> Run {

@@ -47,12 +47,7 @@ impl<'p> Machine<'_, 'p> {
             }
         }
         let mut pause = Pause::Blocked;
-        for path in self
-            .warp
-            .paths
-            .iter_mut()
-            .filter(|path| path.state == State::Polling)
-        {
+        for path in self.warp.paths.iter_mut().filter(|path| path.state == State::Polling) {
             (path.state, pause) = (State::Ready, Pause::Polling);
         }
         Ok(pause)
@@ -60,12 +55,7 @@ impl<'p> Machine<'_, 'p> {
 
     /// Runs straight-line code, and parks the lanes where it ends.
     fn run_path(&mut self) -> Run<Option<Pause>> {
-        let Path {
-            frame,
-            pc: start,
-            lanes,
-            ..
-        } = self.at;
+        let Path { frame, pc: start, lanes, .. } = self.at;
         let (ops, may_fuse) = (&self.program.ops, self.grid.may_fuse);
         let mut pc = start;
         loop {
@@ -82,8 +72,7 @@ impl<'p> Machine<'_, 'p> {
                 Op::Special(result, special) => self.read_special(*result, *special),
                 Op::Local(result, local) => {
                     let address = self.local_address(*local);
-                    self.registers_mut()
-                        .fill(*result, lanes, Mark::default(), |_| address);
+                    self.registers_mut().fill(*result, lanes, Mark::default(), |_| address);
                 }
                 Op::Alloca(result, size) => self.alloca(*result, *size)?,
                 Op::Sleep => self.warp.polled |= lanes,
@@ -139,23 +128,13 @@ impl<'p> Machine<'_, 'p> {
         if polls {
             self.warp.polled &= !lanes;
         }
-        self.land(
-            self.at.frame,
-            target,
-            lanes,
-            if polls { State::Polling } else { State::Ready },
-        );
+        self.land(self.at.frame, target, lanes, if polls { State::Polling } else { State::Ready });
     }
 
     pub fn land(&mut self, frame: usize, pc: Pc, lanes: Lanes, state: State) {
         if lanes != 0 {
             self.settle_doubts(frame, Some(pc), lanes);
-            self.warp.park(Path {
-                frame,
-                pc,
-                lanes,
-                state,
-            });
+            self.warp.park(Path { frame, pc, lanes, state });
         }
     }
 
@@ -226,10 +205,7 @@ impl<'p> Machine<'_, 'p> {
 
     pub fn thread_name(&self, thread: usize) -> String {
         let size = self.grid.launch.block;
-        format!(
-            "thread {}",
-            coordinates(position(thread as u64, size), size)
-        )
+        format!("thread {}", coordinates(position(thread as u64, size), size))
     }
 
     pub fn place_of(&self, pc: Pc) -> Place {

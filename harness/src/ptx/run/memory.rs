@@ -21,9 +21,7 @@ pub struct Bytes {
 
 #[inline(always)]
 fn read(plane: &[u8], offset: usize) -> u64 {
-    plane[offset..]
-        .first_chunk()
-        .map_or(0, |word| u64::from_le_bytes(*word))
+    plane[offset..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word))
 }
 
 #[inline(always)]
@@ -67,10 +65,7 @@ impl Bytes {
 
     #[inline(always)]
     pub fn get(&self, offset: usize, size: usize) -> Value {
-        Value {
-            bits: self.word(offset) & ones(8 * size as u32),
-            taint: self.taint(offset, size),
-        }
+        Value { bits: self.word(offset) & ones(8 * size as u32), taint: self.taint(offset, size) }
     }
 
     #[inline(always)]
@@ -86,8 +81,7 @@ impl Bytes {
     #[inline(always)]
     fn planes(&mut self) -> &mut [Vec<u8>; 2] {
         let size = self.data.len();
-        self.taints
-            .get_or_insert_with(|| [vec![0; size], vec![0; size]])
+        self.taints.get_or_insert_with(|| [vec![0; size], vec![0; size]])
     }
 
     pub fn make_inexact(&mut self, offset: usize, size: usize) {
@@ -143,31 +137,18 @@ impl Allocation {
 
     pub(super) fn of(variable: &Variable, role: Role) -> Allocation {
         let defined = matches!(role, Role::Global | Role::Constant);
-        Allocation::new(
-            variable.name.clone(),
-            role,
-            variable.bytes,
-            &variable.initial,
-            defined,
-        )
+        Allocation::new(variable.name.clone(), role, variable.bytes, &variable.initial, defined)
     }
 
     /// The bytes, and whether each is inexact.
     pub fn contents(&self) -> (Vec<u8>, Vec<bool>) {
         let inexact = |offset| self.bytes.taint(offset, 1).inexact != 0;
-        (
-            self.bytes.data[..self.size].to_vec(),
-            (0..self.size).map(inexact).collect(),
-        )
+        (self.bytes.data[..self.size].to_vec(), (0..self.size).map(inexact).collect())
     }
 
     /// How far apart the lanes' copies are.
     pub(super) fn stride(&self) -> usize {
-        if self.role == Role::Local {
-            self.size
-        } else {
-            0
-        }
+        if self.role == Role::Local { self.size } else { 0 }
     }
 
     pub(super) fn bytes_mut(&mut self) -> &mut Bytes {
@@ -222,10 +203,7 @@ impl Memory {
             (global.doubtful, global.freed) = (false, !alive);
             global.history.restart();
         }
-        let heap = self
-            .globals
-            .iter()
-            .filter(|global| global.role == Role::Heap && !global.freed);
+        let heap = self.globals.iter().filter(|global| global.role == Role::Heap && !global.freed);
         self.heap_bytes = heap.map(|global| global.size as u64).sum();
     }
 
@@ -259,11 +237,7 @@ impl Reach<'_> {
             // Made on first use, since most belong to other kernels.
             Space::Shared => {
                 let variable = self.shared_variables.get(index)?;
-                let size = if index == 0 {
-                    self.dynamic_bytes
-                } else {
-                    variable.bytes
-                };
+                let size = if index == 0 { self.dynamic_bytes } else { variable.bytes };
                 let make =
                     || Allocation::new(variable.name.clone(), Role::Shared, size, &[], false);
                 Some(self.shared[index].get_or_insert_with(make))

@@ -30,12 +30,7 @@ pub struct Order {
 
 impl Order {
     pub fn new(block: u32, warps: usize) -> Order {
-        Order {
-            block,
-            now: 0,
-            common: 0,
-            warps: vec![WarpOrder::default(); warps],
-        }
+        Order { block, now: 0, common: 0, warps: vec![WarpOrder::default(); warps] }
     }
 
     fn tick(&mut self) -> Time {
@@ -96,17 +91,10 @@ impl Order {
         } else if stamp.time < mine.own {
             return true;
         } else {
-            let synced = mine
-                .lanes
-                .as_ref()
-                .map_or(0, |table| known(&table[lane], stamp.lanes));
+            let synced = mine.lanes.as_ref().map_or(0, |table| known(&table[lane], stamp.lanes));
             (synced | 1 << lane, stamp.lanes)
         };
-        if all {
-            set & !ordered == 0
-        } else {
-            set & ordered != 0
-        }
+        if all { set & !ordered == 0 } else { set & ordered != 0 }
     }
 
     /// Whether a lock or a flag may have ordered the accesses. It errs towards yes: any atomic or
@@ -121,10 +109,7 @@ impl Order {
 fn join<'a>(now: Time, members: u32, knows: impl Fn(usize) -> &'a [Time; WARP]) -> [Time; WARP] {
     let mut known = [0; WARP];
     for member in lanes::each(members) {
-        known
-            .iter_mut()
-            .zip(knows(member))
-            .for_each(|(all, &one)| *all = one.max(*all));
+        known.iter_mut().zip(knows(member)).for_each(|(all, &one)| *all = one.max(*all));
         known[member] = now;
     }
     known

@@ -29,8 +29,7 @@ impl Contested {
 
     fn add(&mut self, address: u64, size: usize, reads: u8) {
         for way in [LOADED, FETCHED].into_iter().filter(|way| reads & way != 0) {
-            self.words
-                .extend(Self::words(address, size).map(|word| (word, way)));
+            self.words.extend(Self::words(address, size).map(|word| (word, way)));
         }
     }
 

@@ -34,10 +34,7 @@ impl<'p> Registers<'p> {
             self.values = vec![[0; WARP]; count];
             self.details.resize(count, None);
         }
-        let unwritten = Mark {
-            undefined: ALL,
-            ..Mark::default()
-        };
+        let unwritten = Mark { undefined: ALL, ..Mark::default() };
         self.marks.clear();
         self.marks.resize(count, unwritten);
         self.origins.clear();
@@ -52,9 +49,7 @@ impl<'p> Registers<'p> {
 
     #[inline(always)]
     fn stored_mark(&self, source: Src) -> Mark {
-        source
-            .reg()
-            .map_or(Mark::default(), |reg| self.marks[reg.index as usize])
+        source.reg().map_or(Mark::default(), |reg| self.marks[reg.index as usize])
     }
 
     /// The taint in some lanes, counting only the bits that the operand's type covers.
@@ -82,16 +77,11 @@ impl<'p> Registers<'p> {
     }
 
     pub fn get(&self, source: Src, lane: usize) -> Value {
-        Value {
-            bits: self.row(source)[lane],
-            taint: self.taint(source, lane),
-        }
+        Value { bits: self.row(source)[lane], taint: self.taint(source, lane) }
     }
 
     pub fn origin(&self, source: Src) -> Origin {
-        source.reg().map_or(Cause::Register.into(), |reg| {
-            self.origins[reg.index as usize]
-        })
+        source.reg().map_or(Cause::Register.into(), |reg| self.origins[reg.index as usize])
     }
 
     pub fn set_origin(&mut self, reg: Reg, origin: Origin) {
@@ -206,9 +196,7 @@ impl<'p> Registers<'p> {
     #[cold]
     fn inherit_origin(&mut self, result: Reg, sources: &[Src; 4], rule: &Rule, lanes: Lanes) {
         // A result that is also an operand is being filled in, so its old gaps matter least.
-        let undefined = sources
-            .iter()
-            .filter(|&&source| self.mark(source, lanes).undefined != 0);
+        let undefined = sources.iter().filter(|&&source| self.mark(source, lanes).undefined != 0);
         if let Some(&source) = undefined.min_by_key(|&&source| source == Src::Reg(result)) {
             let mut origin = self.origin(source);
             origin.computed |= rule.spread == Spread::All;
@@ -231,11 +219,7 @@ impl<'p> Registers<'p> {
                 Spread::Bitwise => union(&taints),
                 Spread::Unless(decisive) => {
                     let decides = |i: usize| {
-                        let bits = if decisive {
-                            operands[i][lane]
-                        } else {
-                            !operands[i][lane]
-                        };
+                        let bits = if decisive { operands[i][lane] } else { !operands[i][lane] };
                         // An inexact bit that masks an undefined one leaves the result inexact.
                         taints[i].map(|tainted| bits & !tainted & !taints[i].undefined)
                     };
@@ -281,8 +265,5 @@ fn row<'a>(values: &'a [Row], constants: &'a [Row], source: Src) -> &'a Row {
 /// A mark without the taint of its partial lanes.
 #[inline(always)]
 fn whole_lanes(mark: Mark) -> Mark {
-    Mark {
-        product: mark.product,
-        ..mark.within(!mark.partial)
-    }
+    Mark { product: mark.product, ..mark.within(!mark.partial) }
 }

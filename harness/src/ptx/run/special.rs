@@ -13,8 +13,7 @@ const CYCLES_PER_NANOSECOND: u64 = 2;
 impl Machine<'_, '_> {
     pub fn read_special(&mut self, result: Reg, special: Special) {
         let (lanes, (row, inexact)) = (self.at.lanes, self.special(special));
-        self.registers_mut()
-            .fill(result, lanes, Mark::inexact(inexact), |lane| row[lane]);
+        self.registers_mut().fill(result, lanes, Mark::inexact(inexact), |lane| row[lane]);
     }
 
     /// The values, and the lanes in which the hardware's may differ.

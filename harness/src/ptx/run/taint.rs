@@ -25,10 +25,7 @@ impl Taint {
     }
 
     pub fn map(self, change: impl Fn(u64) -> u64) -> Taint {
-        Taint {
-            undefined: change(self.undefined),
-            inexact: change(self.inexact),
-        }
+        Taint { undefined: change(self.undefined), inexact: change(self.inexact) }
     }
 
     /// The taint of a result whose every bit depends on every bit of this.
@@ -41,10 +38,7 @@ impl BitOr for Taint {
     type Output = Taint;
 
     fn bitor(self, other: Taint) -> Taint {
-        Taint {
-            undefined: self.undefined | other.undefined,
-            inexact: self.inexact | other.inexact,
-        }
+        Taint { undefined: self.undefined | other.undefined, inexact: self.inexact | other.inexact }
     }
 }
 
@@ -73,10 +67,7 @@ pub struct Mark {
 
 impl Mark {
     pub fn inexact(inexact: Lanes) -> Mark {
-        Mark {
-            inexact,
-            ..Mark::default()
-        }
+        Mark { inexact, ..Mark::default() }
     }
 
     pub fn tainted(self) -> Lanes {

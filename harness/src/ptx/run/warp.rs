@@ -58,12 +58,7 @@ impl<'p> Warp<'p> {
     pub fn reset(&mut self, index: usize, live: Lanes) {
         let mut frames = std::mem::take(&mut self.frames);
         frames.iter_mut().for_each(|frame| frame.lanes = 0);
-        *self = Warp {
-            index,
-            live,
-            frames,
-            ..Warp::default()
-        };
+        *self = Warp { index, live, frames, ..Warp::default() };
     }
 
     pub fn new_frame(
@@ -108,11 +103,7 @@ impl<'p> Warp<'p> {
 
     /// Takes the ready lanes that are furthest behind, so that they catch up with the others.
     pub fn pick(&mut self) -> Option<Path> {
-        let ready = self
-            .paths
-            .iter()
-            .enumerate()
-            .filter(|(_, path)| path.state == State::Ready);
+        let ready = self.paths.iter().enumerate().filter(|(_, path)| path.state == State::Ready);
         let (index, _) = ready.min_by_key(|(_, path)| {
             let frame = &self.frames[path.frame];
             (!frame.depth, frame.body.graph.rank(path.pc), path.pc)
@@ -136,10 +127,6 @@ impl<'p> Warp<'p> {
 
     /// Makes waiting lanes ready, at the next operation.
     pub fn resume(&mut self, path: Path) {
-        self.park(Path {
-            pc: path.pc + 1,
-            state: State::Ready,
-            ..path
-        });
+        self.park(Path { pc: path.pc + 1, state: State::Ready, ..path });
     }
 }

@@ -117,21 +117,8 @@ impl<'a> Tokens<'a> {
             }
             directives.push((word, numbers));
         }
-        let body = if self.eat(";") {
-            None
-        } else {
-            Some(self.body()?)
-        };
-        Ok(Function {
-            line,
-            name,
-            linkage,
-            is_kernel,
-            results,
-            parameters,
-            directives,
-            body,
-        })
+        let body = if self.eat(";") { None } else { Some(self.body()?) };
+        Ok(Function { line, name, linkage, is_kernel, results, parameters, directives, body })
     }
 
     fn parameters(&mut self) -> Result<Vec<Variable<'a>>, Flaw> {
@@ -187,12 +174,7 @@ impl<'a> Tokens<'a> {
                 }
             }
         }
-        Ok(Head {
-            linkage,
-            storage,
-            ty: ty.ok_or_else(|| self.unexpected("a type"))?,
-            vector,
-        })
+        Ok(Head { linkage, storage, ty: ty.ok_or_else(|| self.unexpected("a type"))?, vector })
     }
 
     fn variable(&mut self, head: Head) -> Result<Variable<'a>, Flaw> {
@@ -279,11 +261,7 @@ impl<'a> Tokens<'a> {
                     self.expect(")")?;
                 }
                 let offset = self.offset()?.unwrap_or(0);
-                Ok(Initial::Address {
-                    name,
-                    offset,
-                    generic,
-                })
+                Ok(Initial::Address { name, offset, generic })
             }
             _ => self.expression().map(Initial::Literal),
         }

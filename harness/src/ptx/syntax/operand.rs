@@ -7,14 +7,8 @@ use super::tokens::{Token, Tokens};
 use super::{Literal, Operand};
 
 /// Binary operators, from the loosest binding to the tightest.
-const OPERATORS: [&[&str]; 6] = [
-    &["|"],
-    &["^"],
-    &["&"],
-    &["<<", ">>"],
-    &["+", "-"],
-    &["*", "/", "%"],
-];
+const OPERATORS: [&[&str]; 6] =
+    [&["|"], &["^"], &["&"], &["<<", ">>"], &["+", "-"], &["*", "/", "%"]];
 
 impl Literal {
     fn parse(text: &str) -> Option<Literal> {

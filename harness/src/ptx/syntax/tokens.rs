@@ -41,10 +41,8 @@ fn span(text: &str, test: impl Fn(u8, u8) -> bool) -> usize {
 }
 
 fn number_length(text: &str) -> usize {
-    let hexadecimal = matches!(
-        text.as_bytes(),
-        [b'0', b'x' | b'X' | b'f' | b'F' | b'd' | b'D', ..]
-    );
+    let hexadecimal =
+        matches!(text.as_bytes(), [b'0', b'x' | b'X' | b'f' | b'F' | b'd' | b'D', ..]);
     span(text, |before, byte| {
         let exponent_sign = matches!((before, byte), (b'e' | b'E', b'+' | b'-'));
         is_word(byte) || !hexadecimal && (byte == b'.' || exponent_sign)
@@ -59,9 +57,7 @@ fn scan(text: &str) -> Result<(Option<Token<'_>>, usize), &'static str> {
         [b'/', b'/', ..] => (None, text.find('\n').unwrap_or(text.len())),
         [b'/', b'*', ..] => (None, 4 + text[2..].find("*/").ok_or("unclosed comment")?),
         [b'"', ..] => {
-            let end = span(text, |before, byte| {
-                byte != b'\n' && (byte != b'"' || before == b'\\')
-            });
+            let end = span(text, |before, byte| byte != b'\n' && (byte != b'"' || before == b'\\'));
             if !text[end..].starts_with('"') {
                 return Err("unclosed string");
             }
@@ -102,11 +98,7 @@ impl<'a> Tokens<'a> {
             text = &text[length..];
         }
         tokens.push((Token::End, tokens.last().map_or(1, |last| last.1)));
-        Ok(Tokens {
-            tokens,
-            position: 0,
-            depth: 0,
-        })
+        Ok(Tokens { tokens, position: 0, depth: 0 })
     }
 
     pub fn peek(&self) -> Token<'a> {

@@ -1,0 +1,144 @@
+//! Builds a kernel case's cell into a cubin and its PTX.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::step::{Reads, Step};
+use super::{Blob, Failure, Halt, Image, Job, Product, code_digest, signature};
+use crate::digest::Digest;
+use crate::error::{Context, Result};
+use crate::generate;
+use crate::plan::Route;
+use crate::suite::{Kernel, Verdict};
+
+type Modules = Vec<(String, Blob)>;
+
+impl Job<'_> {
+    /// The plain nvcc arguments for the cell, and what they would make.
+    pub(super) fn kernel(&self, kernel: &Kernel) -> Result<(Vec<String>, Result<Product, Halt>)> {
+        let sources = generate::sources(self.case)?;
+        let action: &[&str] = match self.recipe.route {
+            Route::Jit => &["-ptx"],
+            Route::LinkPtx | Route::LinkObjects => &["-dlink", "-cubin"],
+            _ => &["-cubin"],
+        };
+        let words = [self.words(action, self.link_flags()), sources.clone()].concat();
+        Ok((words, self.image(kernel, &sources).map(Product::Kernel)))
+    }
+
+    fn image(&self, kernel: &Kernel, sources: &[String]) -> Result<Image, Halt> {
+        let front_ends = || {
+            sources
+                .iter()
+                .enumerate()
+                .map(|(index, source)| self.front_end(index, source))
+                .collect()
+        };
+        let (modules, cubin): (Modules, _) = match self.recipe.route {
+            Route::LinkObjects => {
+                let objects = self.objects(sources, &["-dc"])?;
+                let objects: Modules =
+                    objects.into_iter().map(|(name, made)| (name, made.bytes)).collect();
+                let cubin = self.device_link(objects.clone(), "-cubin", "linked.cubin")?;
+                // With `-dlto`, the code that runs exists as PTX only after the link.
+                let modules = if self.recipe.flags.is_lto() {
+                    Ok(vec![(
+                        "linked.ptx".to_owned(),
+                        self.device_link(objects, "-ptx", "linked.ptx")?,
+                    )])
+                } else {
+                    front_ends()
+                };
+                (modules?, Some(cubin))
+            }
+            route => {
+                let modules: Result<Modules, Halt> = front_ends();
+                let modules = modules?;
+                let cubin = match route {
+                    Route::Jit => None,
+                    Route::Staged => Some(self.assemble(modules.clone())?),
+                    Route::LinkPtx => {
+                        Some(self.device_link(modules.clone(), "-cubin", "linked.cubin")?)
+                    }
+                    _ => Some(self.plain(&sources[0], &modules)?),
+                };
+                (modules, cubin)
+            }
+        };
+        let named = match self.recipe.flags.is_lto()
+            && kernel.launches.iter().any(|launch| launch.kernel.contains('<'))
+        {
+            // The link drops the variables that name template instances.
+            true => [modules.clone(), front_ends()?].concat(),
+            false => modules.clone(),
+        };
+        let calls = signature::bind(kernel, &named)
+            .map_err(|why| Failure::new(Verdict::CompileError, why))?;
+        let code = cubin.as_ref().map_or_else(|| Digest::of(&modules), |cubin| code_digest(cubin));
+        Ok(Image { cubin, ptx: modules, calls, code })
+    }
+
+    /// A source's PTX, under a file name that no other source of the case has.
+    fn front_end(&self, index: usize, source: &str) -> Result<(String, Blob), Halt> {
+        let name = self.part_name(index, "ptx");
+        if source.ends_with(".ptx") {
+            let path = self.case.folder.join(source);
+            return Ok((name, Arc::new(std::fs::read(&path).bad_input(&path)?.into())));
+        }
+        let mut flags = self.recipe.flags.for_front_end();
+        flags.extend(self.recipe.flags.is_lto().then(|| "-rdc=true".to_owned()));
+        let words = [self.words(&["-ptx"], flags), vec![source.to_owned()]].concat();
+        let step = Step {
+            tool: None,
+            inputs: Vec::new(),
+            words,
+            reads: Reads::DeviceHeaders,
+            output: "out.ptx",
+        };
+        Ok((name, self.shared(step)?.bytes))
+    }
+
+    /// A name for what is made of source number `index`.
+    pub(super) fn part_name(&self, index: usize, ending: &str) -> String {
+        let stems: Vec<_> = self
+            .case
+            .sources
+            .iter()
+            .map(|source| Path::new(source).file_stem().unwrap_or_default())
+            .collect();
+        let mark = if stems[..index].contains(&stems[index]) {
+            format!(".{index}")
+        } else {
+            String::new()
+        };
+        format!("{}{mark}.{ending}", stems[index].display())
+    }
+
+    fn assemble(&self, inputs: Modules) -> Result<Blob, Halt> {
+        let words = self.words(&["-m64"], self.recipe.flags.for_ptxas());
+        let tool = self.recipe.toolchain.ptxas.as_deref();
+        Ok(self
+            .shared(Step { tool, inputs, words, reads: Reads::Nothing, output: "out.cubin" })?
+            .bytes)
+    }
+
+    fn device_link(&self, inputs: Modules, kind: &str, output: &'static str) -> Result<Blob, Halt> {
+        let words = self.words(&["-dlink", kind], self.link_flags());
+        Ok(self.shared(Step { tool: None, inputs, words, reads: self.link_reads(), output })?.bytes)
+    }
+
+    pub(super) fn link_reads(&self) -> Reads {
+        if self.recipe.flags.may_link_other_files() { Reads::Unknown } else { Reads::Nothing }
+    }
+
+    fn plain(&self, source: &str, modules: &Modules) -> Result<Blob, Halt> {
+        let mut words = self.words(&["-cubin"], self.recipe.flags.for_compile());
+        let (inputs, reads) = if source.ends_with(".ptx") {
+            (modules.clone(), Reads::Nothing)
+        } else {
+            words.push(source.to_owned());
+            (Vec::new(), Reads::DeviceHeaders)
+        };
+        Ok(self.shared(Step { tool: None, inputs, words, reads, output: "out.cubin" })?.bytes)
+    }
+}

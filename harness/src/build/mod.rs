@@ -1,0 +1,155 @@
+//! Runs the compilers, each distinct step once, and keeps what they make in a cache.
+
+mod cache;
+mod code;
+mod depends;
+mod failure;
+mod kernel;
+mod program;
+mod signature;
+mod step;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+pub use code::code_digest;
+pub use failure::Failure;
+pub use signature::Call;
+pub use step::Builder;
+
+use crate::digest::Digest;
+use crate::error::{Error, Result};
+use crate::plan::{Cell, Recipe, Route};
+use crate::suite::{Case, Kind};
+
+pub type Blob = Arc<ByteBuf>;
+
+/// What building a cell gave.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Build {
+    /// The plain nvcc command that gives the same; none if the cell was never built.
+    pub command: Option<String>,
+    pub product: Result<Product, Failure>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Product {
+    Kernel(Image),
+    Program(Executable),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Image {
+    /// None if the driver is to compile the PTX.
+    pub cubin: Option<Blob>,
+    /// Each module's name and text.
+    pub ptx: Vec<(String, Blob)>,
+    /// One for each of the case's launches.
+    pub calls: Vec<Call>,
+    /// Equal for images that load the same machine code.
+    pub code: Digest,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Executable {
+    pub bytes: Blob,
+    /// Where the shared libraries that it was linked with are.
+    pub library_folders: Vec<PathBuf>,
+}
+
+impl Image {
+    /// Equal for images with the same PTX.
+    pub fn ptx_digest(&self) -> Digest {
+        Digest::of(&self.ptx)
+    }
+}
+
+impl Product {
+    /// Equal for products that a GPU cannot tell apart.
+    pub fn code(&self) -> Digest {
+        match self {
+            Product::Kernel(image) => image.code,
+            Product::Program(executable) => Digest::of_bytes(&executable.bytes),
+        }
+    }
+}
+
+/// Why a step gave nothing: the compiler's doing, or the machine's.
+#[derive(Debug, Clone)]
+enum Halt {
+    Failed(Failure),
+    Error(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Halt {
+        Halt::Error(error)
+    }
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Halt {
+        Halt::Failed(failure)
+    }
+}
+
+/// A cell being built.
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    builder: &'a Builder,
+    case: &'a Case,
+    cell: &'a Cell,
+    recipe: &'a Recipe,
+}
+
+impl Builder {
+    pub fn build(&self, case: &Case, cell: &Cell, recipe: &Recipe) -> Result<Build> {
+        let job = Job { builder: self, case, cell, recipe };
+        let (words, product) = match &case.kind {
+            Kind::Kernel(kernel) => job.kernel(kernel)?,
+            Kind::Program(_) => job.program(),
+        };
+        let nvcc = recipe.toolchain.nvcc.display().to_string();
+        let folder = crate::process::quote([case.folder.display().to_string()]);
+        let command =
+            format!("cd {folder} && {}", crate::process::quote([nvcc].iter().chain(&words)));
+        let product = match product {
+            Ok(product) => Ok(product),
+            Err(Halt::Failed(failure)) => Err(failure),
+            Err(Halt::Error(error)) => return Err(error),
+        };
+        Ok(Build { command: Some(command), product })
+    }
+}
+
+impl Job<'_> {
+    fn arch_flag(&self) -> String {
+        let embeds_ptx_only = self.cell.jit && self.recipe.route == Route::Program;
+        format!(
+            "-arch={}",
+            if embeds_ptx_only {
+                self.cell.arch.virtual_name()
+            } else {
+                self.cell.arch.to_string()
+            }
+        )
+    }
+
+    /// An nvcc command line: what to do, for which architecture, with which flags.
+    fn words(&self, action: &[&str], flags: Vec<String>) -> Vec<String> {
+        action.iter().map(|word| word.to_string()).chain([self.arch_flag()]).chain(flags).collect()
+    }
+
+    /// The flags of a link. From 12.2 on, one with `-dlto` drops the float flags unless told again.
+    fn link_flags(&self) -> Vec<String> {
+        let flags = &self.recipe.flags;
+        let forgets = flags.is_lto() && self.cell.release >= crate::suite::Release::new(12, 2);
+        [flags.words(), if forgets { flags.for_lto_link() } else { Vec::new() }].concat()
+    }
+}
+
+#[cfg(test)]
+mod tests;

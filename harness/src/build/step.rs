@@ -1,0 +1,176 @@
+//! One run of one compiler.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::cache::{Cache, Made};
+use super::depends::Dependencies;
+use super::{Blob, Failure, Halt, Job};
+use crate::digest::Digest;
+use crate::error::{Context, Result};
+use crate::files;
+use crate::memo::Memo;
+use crate::process::Command;
+use crate::suite::{Verdict, check_nvcc_path};
+use crate::toolchain::stamp;
+
+/// Variables that hold folders to search for headers.
+const INCLUDE_VARIABLES: [&str; 3] = ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"];
+/// Other variables that the host compiler or `nvcc.profile` reads.
+const OTHER_VARIABLES: [&str; 10] = [
+    "LIBRARY_PATH",
+    "COMPILER_PATH",
+    "GCC_EXEC_PREFIX",
+    "SOURCE_DATE_EPOCH",
+    "NVCC_CCBIN",
+    "INCLUDES",
+    "SYSTEM_INCLUDES",
+    "LIBRARIES",
+    "CUDAFE_FLAGS",
+    "PTXAS_FLAGS",
+];
+
+/// Builds cells. It assumes that sources do not change while it lives, and caches nothing from
+/// those that do.
+pub struct Builder {
+    cache: Cache,
+    shared: Memo<Digest, Result<Made, Halt>>,
+    environment: Digest,
+}
+
+impl Builder {
+    pub fn new() -> Result<Builder> {
+        let values: Vec<_> =
+            INCLUDE_VARIABLES.iter().chain(&OTHER_VARIABLES).map(std::env::var_os).collect();
+        Ok(Builder {
+            cache: Cache::open()?,
+            shared: Memo::default(),
+            environment: Digest::of(&values),
+        })
+    }
+}
+
+/// What a step reads besides its `inputs`, and so how the cache can tell that it is still good.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reads {
+    Nothing,
+    /// What the host compiler includes in its one pass. nvcc's own `-MD` would add a second.
+    DeviceHeaders,
+    /// What it includes in its passes for the host and for the device.
+    AllHeaders,
+    /// The user's libraries: such a step is never cached.
+    Unknown,
+}
+
+pub(super) struct Step<'a> {
+    /// None for nvcc.
+    pub tool: Option<&'a Path>,
+    /// Files that the step is given by name and contents. They go before `words`.
+    pub inputs: Vec<(String, Blob)>,
+    pub words: Vec<String>,
+    pub reads: Reads,
+    pub output: &'static str,
+}
+
+impl Job<'_> {
+    fn key(&self, step: &Step) -> Digest {
+        let inputs: Vec<_> =
+            step.inputs.iter().map(|(name, bytes)| (name, Digest::of_bytes(bytes))).collect();
+        let folder = (step.reads != Reads::Nothing).then_some(&self.case.folder);
+        let host =
+            self.recipe.flags.host_compiler().and_then(|name| stamp(&which::which(name).ok()?));
+        let machine = (
+            env!("CARGO_PKG_VERSION"),
+            self.recipe.toolchain.identity,
+            self.builder.environment,
+            host,
+        );
+        Digest::of(&(machine, step.tool, folder, &step.words, inputs, step.output))
+    }
+
+    pub(super) fn cached(&self, step: &Step) -> Option<Made> {
+        self.builder.cache.get(self.key(step))
+    }
+
+    /// Runs a step that other cells may want too. Its result stays in memory.
+    pub(super) fn shared(&self, step: Step) -> Result<Made, Halt> {
+        // A case with a short time-out must not pass its failure on to one with a longer.
+        let key = Digest::of(&(self.key(&step), self.case.compile_timeout));
+        self.builder.shared.get(key, || self.run(step))
+    }
+
+    pub(super) fn run(&self, step: Step) -> Result<Made, Halt> {
+        if let Some(made) = self.cached(&step) {
+            return Ok(made);
+        }
+        let (made, dependencies) = match self.attempt(&step) {
+            Err(Halt::Failed(first))
+                if matches!(first.verdict, Verdict::CompilerCrash | Verdict::Timeout) =>
+            {
+                match self.attempt(&step) {
+                    Ok(_) if first.verdict == Verdict::CompilerCrash => {
+                        let message = format!("{}; a second try succeeded", first.message);
+                        return Err(Failure { message, ..first }.into());
+                    }
+                    second => second?,
+                }
+            }
+            first => first?,
+        };
+        if let Some(dependencies) = dependencies {
+            self.builder.cache.put(self.key(&step), dependencies, &made)?;
+        }
+        Ok(made)
+    }
+
+    fn attempt(&self, step: &Step) -> Result<(Made, Option<Dependencies>), Halt> {
+        let scratch = files::scratch()?;
+        let place = check_nvcc_path(scratch.path()).cannot("build in", scratch.path())?;
+        let (output, rule) = (scratch.path().join(step.output), format!("{place}/dependencies"));
+        let mut command = step.tool.map_or_else(|| self.recipe.toolchain.command(), Command::new);
+        for (name, bytes) in &step.inputs {
+            let path = scratch.path().join(name);
+            std::fs::write(&path, &bytes[..]).cannot("write", &path)?;
+            command = command.arg(path);
+        }
+        let watch = match step.reads {
+            Reads::DeviceHeaders => vec![format!("-Xcompiler=-MD,-MF,\"{rule}\"")],
+            Reads::AllHeaders => vec!["-MD".to_owned(), "-MF".to_owned(), rule.clone()],
+            Reads::Nothing | Reads::Unknown => Vec::new(),
+        };
+        // A killed nvcc leaves its temporary files, so they go where they are removed anyway.
+        let command = command.args(&step.words).args(watch).arg("-o").arg(&output);
+        let command = command.folder(&self.case.folder).env("TMPDIR", place).env("LC_ALL", "C");
+        let finished = command.run(self.case.compile_timeout)?;
+        let log = finished.log().replace(&format!("{place}/"), "");
+        if !finished.succeeded() {
+            let reads_ptx = self.case.sources.iter().any(|source| source.ends_with(".ptx"));
+            return Err(Failure::of_tool(&command.name(), finished.end, &log, reads_ptx).into());
+        }
+        let missing = |_| {
+            Failure::new(
+                Verdict::CompileError,
+                format!("{} succeeded but made no file\n{log}", command.name()),
+            )
+        };
+        let bytes = Arc::new(std::fs::read(&output).map_err(missing)?.into());
+        let dependencies = match step.reads {
+            Reads::Nothing => Some(Dependencies::default()),
+            Reads::Unknown => None,
+            _ => std::fs::read_to_string(rule).ok().and_then(|rule| self.settled(&rule)),
+        };
+        Ok((Made { bytes, log }, dependencies))
+    }
+
+    fn settled(&self, rule: &str) -> Option<Dependencies> {
+        let mut include: Vec<PathBuf> =
+            self.recipe.flags.include_folders().into_iter().map(Into::into).collect();
+        for list in INCLUDE_VARIABLES.iter().filter_map(std::env::var_os) {
+            include.extend(std::env::split_paths(&list));
+        }
+        // nvcc names its own headers by way of `bin/..`; only our own installs own all of the root.
+        let bin = files::folder_of(&self.recipe.toolchain.nvcc);
+        let toolkit = if self.recipe.toolchain.managed { files::folder_of(bin) } else { bin };
+        self.builder.cache.disk.settled(rule, &self.case.folder, &include, toolkit)
+    }
+}

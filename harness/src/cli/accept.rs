@@ -1,0 +1,58 @@
+//! `accept`.
+
+use super::options::Accept;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::matrix::Document;
+use crate::report::Terminal;
+use crate::snapshot::Store;
+use crate::suite::Suite;
+
+pub fn accept(options: Accept) -> Result<u8> {
+    let suite = Suite::nearest(&files::current_dir()?)?;
+    let suite =
+        suite.ok_or_else(|| Error::Input("there is no warpdiff.toml here or above".to_owned()))?;
+    if let Some(result) = options.filter.iter().find(|filter| filter.ends_with(".json")) {
+        return Err(Error::Input(format!(
+            "to accept what a result file proposes, write `--from {result}`"
+        )));
+    }
+    let store = Store(suite.config.snapshots.clone());
+    let result = options.from.as_deref().map(Document::read).transpose()?;
+    let (mut accepted, mut refused) = (0, 0);
+    for case in suite.cases(&options.filter)? {
+        let outcome = match result
+            .as_ref()
+            .map(|result| result.cases.iter().find(|other| other.name == case.name))
+        {
+            None => store.accept_pending(&case),
+            Some(None) => Ok(false),
+            Some(Some(result)) => match (&result.proposal, &result.refusal) {
+                (Some(proposal), _) => store.accept(&case, proposal).map(|()| true),
+                (_, Some(why)) => {
+                    Err(Error::Refused(format!("{}: {why}; {}", case.name, Store::DISPUTE_ADVICE)))
+                }
+                _ => Ok(false),
+            },
+        };
+        match outcome {
+            Ok(false) => {}
+            Ok(true) => {
+                accepted += 1;
+                Terminal::print(&format!("accepted {}", case.name));
+            }
+            Err(Error::Refused(why)) => {
+                refused += 1;
+                Terminal::print(&format!("refused {why}"));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    if accepted + refused == 0 {
+        Terminal::print(
+            "nothing is proposed. A run refuses to propose values that contradict `expect`, vary between runs, \
+             or disagree on integers; a compiler bug belongs under `known_bug`.",
+        );
+    }
+    Ok(u8::from(refused > 0))
+}

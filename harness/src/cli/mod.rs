@@ -1,0 +1,38 @@
+//! The command line.
+
+mod accept;
+mod options;
+mod run;
+mod toolchain;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::error::Result;
+use crate::suite::Suite;
+use crate::{execute, files, process};
+use options::{Cli, Command};
+
+/// Runs the `warpdiff` command with this process's arguments.
+pub fn main() -> ExitCode {
+    execute::serve_if_asked();
+    let cli = Cli::parse();
+    process::stop_children_on_signals();
+    let status = match cli.command {
+        Command::Run(options) => run::run(options),
+        Command::Check(options) => run::check(options),
+        Command::Pack(options) => run::pack(options),
+        Command::Accept(options) => accept::accept(options),
+        Command::Toolchain(command) => toolchain::toolchain(command),
+    };
+    ExitCode::from(status.unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        error.exit_status()
+    }))
+}
+
+/// The suite of the nearest `warpdiff.toml`, else the built-in suite.
+fn suite() -> Result<Suite> {
+    Suite::nearest(&files::current_dir()?)?.map_or_else(Suite::builtin, Ok)
+}

@@ -1,0 +1,203 @@
+//! The commands and their options.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use strum::VariantNames;
+
+use crate::matrix::{Choices, ExecutorChoice};
+use crate::plan::Baseline;
+use crate::suite::{Arch, Pattern, Release, ToolchainChoice, reader};
+
+/// Builds CUDA code with many nvcc releases and flags, runs every build, and says what changed.
+#[derive(Parser)]
+#[command(name = "warpdiff", version)]
+#[command(
+    after_help = "Exit status: 0 nothing found, 1 findings, 2 bad usage or input, 3 this machine cannot do it."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the suite of the nearest warpdiff.toml, else the built-in suite
+    Run(Run),
+    /// Check case files, or the sources of one program, with no suite and no snapshots
+    Check(Check),
+    /// Turn proposed snapshots into snapshots
+    Accept(Accept),
+    /// Build here, to run elsewhere with `warpdiff run --pack`
+    Pack(Pack),
+    /// Install, list and remove nvcc releases
+    #[command(subcommand)]
+    Toolchain(Toolchain),
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Case names, or parts of their paths
+    pub filter: Vec<String>,
+    /// Run what `warpdiff pack` built
+    #[arg(long, value_name = "PACK")]
+    pub pack: Option<PathBuf>,
+    #[command(flatten)]
+    pub running: Running,
+    #[command(flatten)]
+    pub matrix: Matrix,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Case files or folders of them, or the sources of one program
+    #[arg(required = true)]
+    pub file: Vec<PathBuf>,
+    #[command(flatten)]
+    pub running: Running,
+    #[command(flatten)]
+    pub matrix: Matrix,
+    #[command(flatten)]
+    pub program: Program,
+}
+
+#[derive(Args)]
+pub struct Pack {
+    /// Filters, as for `run`, or files, as for `check`
+    #[arg(value_name = "FILTER|FILE")]
+    pub what: Vec<String>,
+    /// The pack to write
+    #[arg(short, long, value_name = "PACK")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub matrix: Matrix,
+    #[command(flatten)]
+    pub program: Program,
+}
+
+#[derive(Args)]
+pub struct Accept {
+    /// Case names, or parts of their paths
+    pub filter: Vec<String>,
+    /// Take the proposals from the result of a run elsewhere
+    #[arg(long, value_name = "RESULT.json")]
+    pub from: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Toolchain {
+    /// Install releases side by side, without root
+    Install {
+        /// Releases such as 12.9 or 13.0.88, or `latest` [default: the suite's]
+        #[arg(value_delimiter = ',')]
+        release: Vec<String>,
+    },
+    /// List the toolchains on this machine
+    List {
+        /// Also write the list as JSON
+        #[arg(long, value_name = "FILE")]
+        json: Option<PathBuf>,
+    },
+    /// Remove releases that warpdiff installed
+    Remove {
+        #[arg(required = true, value_delimiter = ',')]
+        release: Vec<Release>,
+    },
+}
+
+#[derive(Args)]
+pub struct Running {
+    /// Where cells run: `auto` is the GPU if there is one, else the PTX executor; `none` only builds
+    #[arg(long, default_value_t, value_parser = PossibleValuesParser::new(ExecutorChoice::VARIANTS).try_map(|name| name.parse::<ExecutorChoice>()))]
+    pub executor: ExecutorChoice,
+    /// Also write the result as JSON
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The matrix")]
+pub struct Matrix {
+    /// Releases, `all`, or the path of an nvcc [default: the suite's, else all]
+    #[arg(long, value_delimiter = ',')]
+    toolchain: Vec<ToolchainChoice>,
+    /// Profiles, `all`, or a new one as `name=flags` [default: debug,O0,O1,O2,release,strict,fast-math]
+    #[arg(long)]
+    profile: Vec<String>,
+    /// Architectures [default: the GPU's, else sm_90]
+    #[arg(long, value_delimiter = ',')]
+    arch: Vec<Arch>,
+    /// What judges outputs with no `expect` or snapshot: a profile, a release, or RELEASE/PROFILE [default: debug]
+    #[arg(long)]
+    baseline: Option<Baseline>,
+    /// Install the releases that are missing
+    #[arg(long)]
+    install: bool,
+    /// How many compilers run at once [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=1024))]
+    pub jobs: Option<usize>,
+}
+
+impl Matrix {
+    pub fn choices(&self) -> Choices {
+        Choices {
+            toolchains: self.toolchain.clone(),
+            profiles: self.profile.clone(),
+            archs: self.arch.clone(),
+            baseline: self.baseline.clone().unwrap_or_default(),
+            install: self.install,
+        }
+    }
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "A program given by its sources")]
+pub struct Program {
+    /// A folder to search for headers
+    #[arg(short = 'I', long, value_name = "DIR")]
+    pub include: Vec<PathBuf>,
+    /// A macro to define
+    #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
+    pub define: Vec<String>,
+    /// A library to link
+    #[arg(short = 'l', long, value_name = "NAME")]
+    pub library: Vec<String>,
+    /// A folder to search for libraries
+    #[arg(short = 'L', long, value_name = "DIR")]
+    pub library_path: Vec<String>,
+    /// Other nvcc flags, for every profile
+    #[arg(long, allow_hyphen_values = true)]
+    pub flags: Vec<String>,
+    /// A file or folder that the program reads
+    #[arg(long, value_name = "PATH")]
+    pub data: Vec<PathBuf>,
+    /// Text to drop from the output before comparing, such as timings
+    #[arg(long, value_name = "REGEX")]
+    pub ignore: Vec<Pattern>,
+    /// The relative tolerance of floats [default: 1e-4]
+    #[arg(long, value_name = "X", value_parser = reader::amount)]
+    pub relative: Option<f64>,
+    /// An absolute tolerance of floats
+    #[arg(long, value_name = "X", value_parser = reader::amount)]
+    pub absolute: Option<f64>,
+    /// Floats may vary from run to run, within the tolerance
+    #[arg(long)]
+    pub noisy: bool,
+    /// Lines are printed in no fixed order
+    #[arg(long)]
+    pub sort_lines: bool,
+    /// Failing CUDA calls are part of the program's normal work
+    #[arg(long)]
+    pub cuda_errors: bool,
+    /// The exit status of a good run [default: 0]
+    #[arg(long, value_name = "STATUS")]
+    pub exit: Option<u8>,
+    /// How long one run may take [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = reader::seconds)]
+    pub timeout: Option<Duration>,
+    /// The program's arguments
+    #[arg(last = true)]
+    pub args: Vec<String>,
+}

@@ -1,0 +1,227 @@
+//! `run`, `check` and `pack`.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::options::{self, Matrix, Running};
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::matrix::{Engine, Event, ExecutorChoice, Pack, Subject};
+use crate::plan::Baseline;
+use crate::process::quote;
+use crate::report::{Terminal, pack_text, summary_text};
+use crate::snapshot::Store;
+use crate::suite::{self, Case, Config, Program, ProgramOptions, Verdict};
+use crate::value::{Tolerance, Tolerances};
+
+/// Checked cases, and the suite that they belong to.
+struct Work {
+    cases: Vec<Case>,
+    config: Config,
+    store: Option<Store>,
+    /// Whether proposals may be written to `store`.
+    is_writable: bool,
+}
+
+impl Work {
+    fn of_suite(filters: &[String]) -> Result<Work> {
+        let suite = super::suite()?;
+        let store = Store(suite.config.snapshots.clone());
+        let is_writable = !suite.is_builtin && Store::may_propose();
+        Ok(Work {
+            cases: suite.cases(filters)?,
+            store: Some(store),
+            is_writable,
+            config: suite.config,
+        })
+    }
+
+    fn of_files(
+        paths: Vec<PathBuf>,
+        program: options::Program,
+        with_neighbours: bool,
+        terminal: &mut Terminal,
+    ) -> Result<Work> {
+        let here = files::current_dir()?;
+        let config = Config::at(&here);
+        let cases = if paths.iter().all(|path| suite::is_case_file(path) || path.is_dir()) {
+            forbid(&program)?;
+            suite::load_cases(&paths, &config)?
+        } else {
+            let (case, notes) =
+                describe(paths, program, with_neighbours)?.into_case(&here, &config)?;
+            notes.iter().for_each(|note| terminal.hear(Event::Note(note)));
+            vec![case]
+        };
+        Ok(Work { cases, config, store: None, is_writable: false })
+    }
+
+    fn plan(&mut self, matrix: &Matrix, engine: &Engine, terminal: &mut Terminal) -> Result<Pack> {
+        let axes =
+            matrix.choices().settle(&self.config, || engine.default_arch(), &mut |event| {
+                terminal.hear(event)
+            })?;
+        let subjects =
+            self.cases.drain(..).map(|case| Subject::plan(case, &axes, self.store.as_ref()));
+        Ok(Pack { subjects: subjects.collect::<Result<_>>()?, baseline: axes.baseline.clone() })
+    }
+
+    fn run(mut self, matrix: &Matrix, running: &Running, mut terminal: Terminal) -> Result<u8> {
+        let run = Run::start(matrix, running)?;
+        let planned = self.plan(matrix, &run.engine, &mut terminal)?;
+        let store = self.store.as_ref().filter(|_| self.is_writable);
+        terminal.accept = match store {
+            Some(_) => Some("warpdiff accept".to_owned()),
+            None => running.json.as_deref().map(accept_from),
+        };
+        run.finish(&planned.subjects, &planned.baseline, store, terminal, None)
+    }
+}
+
+fn forbid(program: &options::Program) -> Result<()> {
+    if *program == options::Program::default() {
+        return Ok(());
+    }
+    Err(Error::Input(
+        "options for a program need its sources; a case file states these itself".to_owned(),
+    ))
+}
+
+fn describe(
+    sources: Vec<PathBuf>,
+    given: options::Program,
+    with_neighbours: bool,
+) -> Result<ProgramOptions> {
+    let mut flags = Vec::new();
+    for text in &given.flags {
+        flags.extend(
+            shlex::split(text)
+                .ok_or_else(|| Error::Input(format!("a quote is not closed in `{text}`")))?,
+        );
+    }
+    flags.extend(given.library_path.iter().map(|folder| format!("-L{folder}")));
+    flags.extend(given.library.iter().map(|name| format!("-l{name}")));
+    // An absolute tolerance alone adds to the default relative one, as its help says.
+    let relative = given.relative.or(given.absolute.map(|_| Tolerance::DEFAULT_RELATIVE));
+    let tolerance = relative.map(|_| Tolerance { ulp: None, relative, absolute: given.absolute });
+    let exit = given.exit.unwrap_or(0).into();
+    Ok(ProgramOptions {
+        sources,
+        include: given.include,
+        defines: given.define,
+        flags,
+        data: given.data,
+        with_neighbours,
+        program: Program {
+            args: given.args,
+            exit,
+            cuda_errors: given.cuda_errors,
+            sort_lines: given.sort_lines,
+            ..Program::default()
+        },
+        ignore: given.ignore,
+        tolerances: Tolerances { strict: tolerance, contracted: tolerance, fast: tolerance },
+        noisy: given.noisy,
+        timeout: given.timeout,
+    })
+}
+
+fn accept_from(result: &Path) -> String {
+    format!("warpdiff accept --from {}", quote([result.to_string_lossy()]))
+}
+
+/// Fails now, and not after the work, if `path` has nowhere to go.
+fn check_destination(path: &Path) -> Result<()> {
+    files::folder_of(path).read_dir().bad_input(files::folder_of(path))?;
+    if path.is_dir() { Err("this is a folder").bad_input(path) } else { Ok(()) }
+}
+
+struct Run<'a> {
+    engine: Engine,
+    json: Option<&'a Path>,
+    started: Instant,
+}
+
+impl<'a> Run<'a> {
+    fn start(matrix: &Matrix, running: &'a Running) -> Result<Run<'a>> {
+        running.json.as_deref().map(check_destination).transpose()?;
+        Ok(Run {
+            started: Instant::now(),
+            engine: Engine::new(running.executor, matrix.jobs)?,
+            json: running.json.as_deref(),
+        })
+    }
+
+    /// `keep` takes the result if it holds proposals and there is no `--json`.
+    fn finish(
+        self,
+        subjects: &[Subject],
+        baseline: &Baseline,
+        store: Option<&Store>,
+        mut terminal: Terminal,
+        keep: Option<&Path>,
+    ) -> Result<u8> {
+        let document =
+            self.engine.run(subjects, baseline, store, &mut |event| terminal.hear(event))?;
+        terminal.finish(&format!("\n{}", summary_text(&document, self.started.elapsed())));
+        let has_proposals = document.cases.iter().any(|case| case.proposal.is_some());
+        self.json
+            .or(keep.filter(|_| has_proposals))
+            .map(|path| document.write(path))
+            .transpose()?;
+        Ok(document.exit_status())
+    }
+}
+
+pub fn run(options: options::Run) -> Result<u8> {
+    let mut terminal = Terminal::default();
+    let Some(path) = &options.pack else {
+        return Work::of_suite(&options.filter)?.run(&options.matrix, &options.running, terminal);
+    };
+    let run = Run::start(&options.matrix, &options.running)?;
+    let mut pack = Pack::read(path)?;
+    pack.select(&options.filter, &options.matrix.choices())?;
+    // Time on a GPU is too dear to lose its proposals for want of an option.
+    let keep = PathBuf::from(path.file_name().unwrap_or_default()).with_extension("result.json");
+    terminal.accept = Some(format!("in the checkout, {}", accept_from(run.json.unwrap_or(&keep))));
+    run.finish(&pack.subjects, &pack.baseline, None, terminal, Some(&keep))
+}
+
+pub fn check(options: options::Check) -> Result<u8> {
+    let mut terminal = Terminal::default();
+    Work::of_files(options.file, options.program, true, &mut terminal)?.run(
+        &options.matrix,
+        &options.running,
+        terminal,
+    )
+}
+
+pub fn pack(options: options::Pack) -> Result<u8> {
+    check_destination(&options.output)?;
+    let mut terminal = Terminal::default();
+    let mut work = if options.what.iter().any(|word| Path::new(word).exists()) {
+        Work::of_files(
+            options.what.iter().map(PathBuf::from).collect(),
+            options.program,
+            false,
+            &mut terminal,
+        )?
+    } else {
+        forbid(&options.program)?;
+        Work::of_suite(&options.what)?
+    };
+    let engine = Engine::new(ExecutorChoice::None, options.matrix.jobs)?;
+    let mut pack = work.plan(&options.matrix, &engine, &mut terminal)?;
+    engine.build(&mut pack.subjects, &mut |event| terminal.hear(event))?;
+    pack.write(&options.output)?;
+    terminal.finish(&pack_text(&pack, &quote([options.output.to_string_lossy()])));
+    // A build that failed is a finding of the run, which knows whether it was foreseen.
+    let is_empty = pack
+        .cells()
+        .all(|(_, failure)| failure.is_some_and(|failure| failure.verdict == Verdict::Skipped));
+    if is_empty {
+        Err(Error::Machine("every cell was skipped, so the pack tests nothing".to_owned()))
+    } else {
+        Ok(0)
+    }
+}

@@ -1,0 +1,82 @@
+//! `toolchain install`, `list` and `remove`.
+
+use std::path::Path;
+
+use super::options;
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::report::{Terminal, installing_text};
+use crate::suite::{Release, Suite, ToolchainChoice};
+use crate::toolchain::{self, Toolchain};
+
+pub fn toolchain(command: options::Toolchain) -> Result<u8> {
+    match command {
+        options::Toolchain::Install { release } => install(&release),
+        options::Toolchain::List { json } => list(json.as_deref()),
+        options::Toolchain::Remove { release } => release.into_iter().try_for_each(remove),
+    }
+    .map(|()| 0)
+}
+
+fn install(names: &[String]) -> Result<()> {
+    let parse =
+        |name: &String| (name != "latest").then(|| name.parse().map_err(Error::Input)).transpose();
+    let mut releases: Vec<Option<Release>> = names.iter().map(parse).collect::<Result<_>>()?;
+    if releases.is_empty() {
+        for choice in Suite::nearest(&files::current_dir()?)?
+            .into_iter()
+            .flat_map(|suite| suite.config.toolchains)
+        {
+            if let ToolchainChoice::Release(release) = choice {
+                releases.push(Some(release));
+            }
+        }
+    }
+    if releases.is_empty() {
+        return Err(Error::Input("name a release, such as 13.0 or `latest`".to_owned()));
+    }
+    // One release that cannot be had should not cost the others.
+    let mut failures = Vec::new();
+    for release in releases {
+        let name = release.map_or("(the latest)".to_owned(), |release| release.to_string());
+        match toolchain::install(release, || eprintln!("{}", installing_text(&name))) {
+            Ok(toolchain) => Terminal::print(&row(&toolchain)),
+            Err(Error::Machine(why)) => failures.push(why),
+            Err(error) => return Err(error),
+        }
+    }
+    if failures.is_empty() { Ok(()) } else { Err(Error::Machine(failures.join("\nerror: "))) }
+}
+
+fn row(toolchain: &Toolchain) -> String {
+    let host = toolchain
+        .host
+        .as_ref()
+        .map_or_else(|why| format!("unusable: {why}"), |host| host.version.clone());
+    format!("{:9} {}  [{host}]", toolchain.release, toolchain.nvcc.display())
+}
+
+fn list(json: Option<&Path>) -> Result<()> {
+    let found = Toolchain::find_all()?;
+    found.iter().for_each(|toolchain| Terminal::print(&row(toolchain)));
+    if found.is_empty() {
+        Terminal::print("no nvcc was found; `warpdiff toolchain install latest` gets one");
+    }
+    let Some(path) = json else { return Ok(()) };
+    let entries = found.iter().map(|toolchain| {
+        let host = toolchain.host.as_ref().ok().map(|host| &host.path);
+        serde_json::json!({ "release": toolchain.release, "nvcc": toolchain.nvcc, "host_compiler": host, "managed": toolchain.managed })
+    });
+    std::fs::write(path, format!("{:#}\n", serde_json::Value::from_iter(entries)))
+        .cannot("write", path)
+}
+
+fn remove(release: Release) -> Result<()> {
+    let removed = toolchain::remove(release)?;
+    removed.iter().for_each(|release| Terminal::print(&format!("removed {release}")));
+    if removed.is_empty() {
+        Err(Error::Input(format!("warpdiff has not installed nvcc {release}")))
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,46 @@
+//! Content digests, for cache keys, sameness of code and large outputs.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Serialize;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+
+/// A BLAKE3 hash.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
+pub struct Digest(blake3::Hash);
+
+impl Digest {
+    pub fn of_bytes(bytes: &[u8]) -> Digest {
+        Digest(blake3::hash(bytes))
+    }
+
+    pub fn of_file(path: &std::path::Path) -> std::io::Result<Digest> {
+        Ok(Digest(blake3::Hasher::new().update_reader(std::fs::File::open(path)?)?.finalize()))
+    }
+
+    /// Digests structured data; unlike joined strings, different structures never collide.
+    pub fn of(data: &impl Serialize) -> Digest {
+        let mut bytes = Vec::new();
+        ciborium::into_writer(data, &mut bytes).expect("paths are checked to be UTF-8");
+        Digest::of_bytes(&bytes)
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for Digest {
+    type Err = blake3::HexError;
+
+    fn from_str(hex: &str) -> Result<Digest, Self::Err> {
+        hex.parse().map(Digest)
+    }
+}

@@ -1,0 +1,53 @@
+//! Faults of the harness or of its input. What a case does is a verdict, never an error.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// Why warpdiff could not do what was asked.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Error {
+    /// Values that cannot be right were put forward as a snapshot.
+    #[error("{0}")]
+    Refused(String),
+    /// Bad usage or a bad input file.
+    #[error("{0}")]
+    Input(String),
+    /// This machine lacks something, or an operation on it failed.
+    #[error("{0}")]
+    Machine(String),
+    /// A signal asked the process to stop.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// The process exit status that reports this error.
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Error::Refused(_) => 1,
+            Error::Input(_) => 2,
+            Error::Machine(_) => 3,
+            Error::Interrupted => 130,
+        }
+    }
+}
+
+/// Names the file that a failed operation was about.
+pub(crate) trait Context<T> {
+    /// The user gave us this file.
+    fn bad_input(self, path: &Path) -> Result<T>;
+    /// We were doing something of our own to this file.
+    fn cannot(self, action: &str, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Display> Context<T> for Result<T, E> {
+    fn bad_input(self, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))
+    }
+
+    fn cannot(self, action: &str, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::Machine(format!("cannot {action} {}: {cause}", path.display())))
+    }
+}

@@ -1,0 +1,217 @@
+//! The CUDA driver API. Only worker processes call into it: a device fault poisons a context for good.
+
+use std::ffi::{CString, c_void};
+use std::ptr;
+
+use cudarc::driver::result::{self, DriverError};
+use cudarc::driver::sys::{self, CUresult};
+
+use super::{Device, Driver};
+use crate::build::Call;
+use crate::suite::{Arch, Launch, Release};
+
+/// Whether a driver library is installed. Cheap, since it does not start the driver.
+pub fn is_driver_present() -> bool {
+    // SAFETY: this only tries to load the library.
+    unsafe { sys::is_culib_present() }
+}
+
+/// A failed driver call.
+#[derive(Debug)]
+pub(super) struct Refusal(DriverError);
+
+impl From<DriverError> for Refusal {
+    fn from(error: DriverError) -> Refusal {
+        Refusal(error)
+    }
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let name = self.0.error_name().unwrap_or(c"a CUDA error").to_string_lossy();
+        write!(
+            f,
+            "{name}: {}",
+            self.0.error_string().unwrap_or(c"no description").to_string_lossy()
+        )
+    }
+}
+
+impl Refusal {
+    /// Whether this machine lacks something, so that the code is not to blame.
+    pub fn is_limitation(&self) -> bool {
+        use CUresult::*;
+        matches!(
+            self.0.0,
+            CUDA_ERROR_OUT_OF_MEMORY
+                | CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+                | CUDA_ERROR_JIT_COMPILER_NOT_FOUND
+        )
+    }
+}
+
+type Result<T> = std::result::Result<T, Refusal>;
+
+/// Starts the driver. `None` means that there is no GPU, and an error that the driver is broken.
+pub(super) fn start() -> Result<Option<Driver>> {
+    match result::init() {
+        Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_STUB_LIBRARY)) => {
+            return Ok(None);
+        }
+        other => other?,
+    }
+    let mut version = 0;
+    // SAFETY: the pointer is to a live integer.
+    unsafe { sys::cuDriverGetVersion(&mut version) }.result()?;
+    let devices: Vec<Device> =
+        (0..result::device::get_count()?).map(describe).collect::<Result<_>>()?;
+    let release = Release::new((version / 1000) as u16, (version % 1000 / 10) as u16);
+    Ok((!devices.is_empty()).then_some(Driver { release, devices }))
+}
+
+fn describe(ordinal: i32) -> Result<Device> {
+    use sys::CUdevice_attribute::*;
+    let device = result::device::get(ordinal)?;
+    // SAFETY: the driver has just given us the device.
+    let attribute = |which| unsafe { result::device::get_attribute(device, which) };
+    let number = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+        + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    // Programs use the first device without being told.
+    let uuid = (ordinal > 0).then(|| result::device::get_uuid(device)).transpose()?.map(|uuid| {
+        let hex: String = uuid.bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        format!(
+            "GPU-{}-{}-{}-{}-{}",
+            &hex[..8],
+            &hex[8..12],
+            &hex[12..16],
+            &hex[16..20],
+            &hex[20..]
+        )
+    });
+    Ok(Device {
+        name: result::device::get_name(device)?,
+        arch: Arch::new(number as u16),
+        uuid,
+        exclusive: attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)? != 0,
+    })
+}
+
+/// A device's primary context, current on this thread, and a block of its memory.
+pub(super) struct Context {
+    arena: u64,
+    capacity: usize,
+}
+
+impl Context {
+    pub fn new(ordinal: usize) -> Result<Context> {
+        let device = result::device::get(ordinal as i32)?;
+        // SAFETY: the device is the driver's, and the context is retained until the process ends.
+        unsafe { result::ctx::set_current(result::primary_ctx::retain(device)?)? };
+        Ok(Context { arena: 0, capacity: 0 })
+    }
+
+    /// Copies `bytes` to the device, and returns their address.
+    pub fn upload(&mut self, bytes: &[u8]) -> Result<u64> {
+        // SAFETY: the arena is ours, no kernel is running, and the copy is within its capacity.
+        unsafe {
+            if bytes.len() > self.capacity {
+                if std::mem::take(&mut self.capacity) > 0 {
+                    result::free_sync(self.arena)?;
+                }
+                let capacity = bytes.len().next_multiple_of(1 << 20);
+                self.arena = result::malloc_sync(capacity)?;
+                self.capacity = capacity;
+            }
+            result::memcpy_htod_sync(self.arena, bytes)?;
+        }
+        Ok(self.arena)
+    }
+
+    /// Copies back what `upload` was given.
+    pub fn download(&self, bytes: &mut [u8]) -> Result<()> {
+        assert!(bytes.len() <= self.capacity);
+        // SAFETY: the copy is within the arena.
+        Ok(unsafe { result::memcpy_dtoh_sync(bytes, self.arena) }?)
+    }
+
+    /// Compiles and links PTX modules with the driver's own compiler, into a cubin.
+    pub fn compile<'a>(&self, modules: impl Iterator<Item = &'a [u8]>) -> Result<Vec<u8>> {
+        let (mut link, mut cubin, mut size) = (ptr::null_mut(), ptr::null_mut(), 0);
+        // SAFETY: every pointer outlives its call, and the cubin is copied before the link that owns it goes.
+        unsafe {
+            sys::cuLinkCreate_v2(0, ptr::null_mut(), ptr::null_mut(), &mut link).result()?;
+            for module in modules {
+                let mut text = [module, &[0]].concat();
+                let (kind, data) =
+                    (sys::CUjitInputType::CU_JIT_INPUT_PTX, text.as_mut_ptr().cast());
+                sys::cuLinkAddData_v2(
+                    link,
+                    kind,
+                    data,
+                    text.len(),
+                    ptr::null(),
+                    0,
+                    ptr::null_mut(),
+                    ptr::null_mut(),
+                )
+                .result()?;
+            }
+            sys::cuLinkComplete(link, &mut cubin, &mut size).result()?;
+            let bytes = std::slice::from_raw_parts(cubin.cast::<u8>(), size).to_vec();
+            sys::cuLinkDestroy(link).result()?;
+            Ok(bytes)
+        }
+    }
+
+    /// Loads a cubin, or PTX that ends in a zero byte, with its device globals freshly initialised.
+    pub fn load(&self, image: &[u8]) -> Result<Module> {
+        // SAFETY: the image is a compiler's whole output. If the driver chokes on it, only this worker dies.
+        Ok(Module(unsafe { result::module::load_data(image.as_ptr().cast()) }?))
+    }
+}
+
+pub(super) struct Module(sys::CUmodule);
+
+impl Module {
+    /// Launches a kernel, waits for it, and flushes what it printed to this process's stdout.
+    pub fn run(&self, launch: &Launch, call: &Call, addresses: &[u64]) -> Result<()> {
+        let mut parameters: Vec<Vec<u8>> =
+            call.parameters.iter().map(|parameter| parameter.resolve(addresses)).collect();
+        let mut pointers: Vec<*mut c_void> =
+            parameters.iter_mut().map(|bytes| bytes.as_mut_ptr().cast()).collect();
+        let name = CString::new(call.entry.as_str()).unwrap_or_default();
+        // SAFETY: the parameters were checked against the kernel's signature for number and size.
+        unsafe {
+            let function = result::module::get_function(self.0, name)?;
+            if launch.shared_bytes > 0 {
+                // Past 48 KiB, a kernel must ask.
+                let most =
+                    sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+                result::function::set_function_attribute(
+                    function,
+                    most,
+                    launch.shared_bytes as i32,
+                )?;
+            }
+            let (grid, block) = (launch.grid.into(), launch.block.into());
+            result::launch_kernel(
+                function,
+                grid,
+                block,
+                launch.shared_bytes,
+                ptr::null_mut(),
+                &mut pointers,
+            )?;
+            let finished = result::ctx::synchronize();
+            libc::fflush(ptr::null_mut());
+            Ok(finished?)
+        }
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: nothing else holds the module. After a fault this fails, and the worker is replaced.
+        let _ = unsafe { result::module::unload(self.0) };
+    }
+}

@@ -1,0 +1,74 @@
+//! Runs a kernel case's PTX on the CPU.
+
+use std::time::Instant;
+
+use super::Outcome;
+use super::observe::{Memory, initial_bytes, observe};
+use crate::build::{Failure, Image};
+use crate::ptx::{self, Stop};
+use crate::suite::{Case, Contents, Verdict};
+
+/// `may_fuse` is whether ptxas was allowed to turn a multiply and an add into one instruction.
+pub fn evaluate(case: &Case, image: &Image, may_fuse: bool) -> Vec<Outcome> {
+    let texts: Vec<_> = image.ptx.iter().map(|(_, text)| String::from_utf8_lossy(text)).collect();
+    let sources: Vec<_> =
+        image.ptx.iter().zip(&texts).map(|((name, _), text)| ptx::Source { name, text }).collect();
+    match ptx::Program::link(&sources) {
+        Ok(program) => {
+            observe(case, true, |poison| launch_all(case, image, &program, may_fuse, poison))
+        }
+        // ptxas has accepted this PTX, so the shortcoming is ours.
+        Err(error) => vec![Err(Failure::new(
+            Verdict::Skipped,
+            format!("the PTX executor cannot read the code: {error}"),
+        ))],
+    }
+}
+
+fn launch_all(
+    case: &Case,
+    image: &Image,
+    program: &ptx::Program,
+    may_fuse: bool,
+    poison: u8,
+) -> Result<Memory, Failure> {
+    let kernel = case.kernel().expect("only kernel cases have PTX");
+    let mut device = ptx::Device::new(program);
+    device.may_fuse(may_fuse);
+    let mut addresses = Vec::new();
+    for buffer in &kernel.buffers {
+        let is_given = matches!(buffer.contents, Contents::Given(_));
+        addresses.push(device.alloc(&buffer.name, &initial_bytes(buffer, poison), is_given));
+    }
+    let deadline = Instant::now() + case.timeout;
+    let (mut memory, mut seen) = (Memory::default(), 0);
+    for (launch, call) in kernel.launches.iter().zip(&image.calls) {
+        let params: Vec<_> =
+            call.parameters.iter().map(|parameter| parameter.resolve(&addresses)).collect();
+        let (grid, block, shared_bytes) = (launch.grid, launch.block, launch.shared_bytes);
+        let request = ptx::Launch {
+            kernel: &call.entry,
+            grid,
+            block,
+            shared_bytes,
+            params: &params,
+            deadline,
+        };
+        device.launch(&request).map_err(|stop| match stop {
+            Stop::Unsupported { .. } => Failure::new(Verdict::Skipped, stop.to_string()),
+            Stop::Fault { .. } => Failure::new(Verdict::Fault, stop.to_string()),
+            Stop::Timeout => Failure::new(
+                Verdict::Timeout,
+                format!("the launches did not finish in {:?}", case.timeout),
+            ),
+        })?;
+        let printed = device.printed();
+        memory.print(launch, &printed.text[seen..]);
+        (seen, memory.is_printed_inexact) = (printed.text.len(), printed.inexact);
+    }
+    for contents in addresses.into_iter().map(|address| device.read(address)) {
+        memory.buffers.push(contents.bytes);
+        memory.inexact.push(contents.inexact);
+    }
+    Ok(memory)
+}

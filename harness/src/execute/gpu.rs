@@ -1,0 +1,181 @@
+//! The GPU: one job at a time, kernels in a worker that is kept while it is healthy.
+
+use std::borrow::Cow;
+use std::io;
+use std::path::Path;
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use super::worker::{self, Code, Reply, Request};
+use super::{Driver, Outcome, driver, program};
+use crate::build::{Failure, Image, Product};
+use crate::digest::Digest;
+use crate::error::{Error, Result};
+use crate::process::{Command, Server, check_interrupt};
+use crate::suite::{Case, Kind, Release, Verdict};
+
+/// For starting the driver, and for copying large buffers.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Jobs take turns, so that none is slowed into a time-out, or starved of memory, by another.
+pub struct Gpu {
+    worker: Mutex<Option<Worker>>,
+    driver: OnceLock<Result<Option<Driver>>>,
+}
+
+struct Worker {
+    server: Server,
+    device: usize,
+    is_unused: bool,
+    /// The case that it holds.
+    case: Option<(String, Digest)>,
+}
+
+impl Gpu {
+    /// Begins to start the driver, which takes long enough to be worth doing while compilers run.
+    pub fn start() -> Result<Gpu> {
+        let worker = driver::is_driver_present().then(|| Worker::start(0)).transpose()?;
+        Ok(Gpu { worker: Mutex::new(worker), driver: OnceLock::new() })
+    }
+
+    /// None if there is no driver or no device. A driver that is broken is an error.
+    pub fn driver(&self) -> Result<Option<&Driver>> {
+        let hear =
+            || match self.worker.lock().unwrap().as_mut().map(|worker| worker.reply(PATIENCE)) {
+                None => Ok(None),
+                Some(Ok(Reply::Started(driver))) => Ok(driver),
+                Some(Ok(Reply::Broken(why))) => Err(broken(&why)),
+                Some(_) => Err(check_interrupt()
+                    .err()
+                    .unwrap_or(broken("it crashed or hung while starting"))),
+            };
+        self.driver.get_or_init(hear).as_ref().map(Option::as_ref).map_err(Error::clone)
+    }
+
+    /// Makes the next kernel run in a context that no other has used.
+    pub fn refresh(&self) {
+        self.worker.lock().unwrap().take_if(|worker| !worker.is_unused);
+    }
+
+    /// Runs what `release` built on the device at index `device`.
+    pub fn run(
+        &self,
+        case: &Case,
+        product: &Product,
+        release: Release,
+        device: usize,
+    ) -> Result<Vec<Outcome>> {
+        let driver = self.driver()?.expect("a device was chosen");
+        let mut slot = self.worker.lock().unwrap();
+        let image = match (product, &case.kind) {
+            (Product::Program(executable), Kind::Program(how)) => {
+                slot.take_if(|_| driver.devices[device].exclusive);
+                return Ok(vec![program::run(case, how, executable, &driver.devices[device])?]);
+            }
+            (Product::Kernel(image), _) => image,
+            _ => unreachable!("a case's kind decides its product"),
+        };
+        let worker = match slot.take().filter(|worker| worker.device == device) {
+            Some(worker) => worker,
+            None => Worker::start(device)?,
+        };
+        let (mut outcomes, worker) = worker.run(case, image)?;
+        *slot = worker;
+        // Only a later minor release is promised to load on an earlier driver.
+        for failure in outcomes.iter_mut().filter_map(|outcome| outcome.as_mut().err()) {
+            if release.major > driver.release.major && failure.message.starts_with(worker::LOADING)
+            {
+                *failure = Failure::new(
+                    Verdict::Skipped,
+                    format!("this driver is for CUDA {}, too old for {release}", driver.release),
+                );
+            }
+        }
+        Ok(outcomes)
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // The driver takes a tenth of a second to free a context, which matters only if that keeps others out.
+        let is_shared = matches!(self.driver.get(), Some(Ok(Some(driver))) if driver.devices.iter().all(|device| !device.exclusive));
+        if let Ok(Some(worker)) = self.worker.get_mut().map(Option::take)
+            && is_shared
+        {
+            worker.server.dismiss();
+        }
+    }
+}
+
+fn broken(why: &str) -> Error {
+    Error::Machine(format!(
+        "the CUDA driver does not work: {why}\n`--executor ptx` runs kernels without it"
+    ))
+}
+
+impl Worker {
+    fn start(device: usize) -> Result<Worker> {
+        // This path still works after the file has been replaced by a new build.
+        let server = Command::new(Path::new("/proc/self/exe"))
+            .env(worker::VARIABLE, device.to_string())
+            .serve()?;
+        Ok(Worker { server, device, is_unused: true, case: None })
+    }
+
+    fn reply(&mut self, timeout: Duration) -> io::Result<Reply> {
+        ciborium::from_reader(self.server.replies(timeout)).map_err(|error| match error {
+            ciborium::de::Error::Io(error) => error,
+            other => io::Error::other(other.to_string()),
+        })
+    }
+
+    /// The outcomes, and the worker if it is fit for more.
+    fn run(mut self, case: &Case, image: &Image) -> Result<(Vec<Outcome>, Option<Worker>)> {
+        let held = Some((case.name.clone(), case.fingerprint));
+        let request = Request {
+            case: (self.case != held).then_some(Cow::Borrowed(case)),
+            code: image.cubin.clone().map_or_else(
+                || Code::Ptx(image.ptx.iter().map(|(_, text)| text.clone()).collect()),
+                Code::Cubin,
+            ),
+            calls: image.calls.clone(),
+        };
+        (self.case, self.is_unused) = (held, false);
+        // If the worker has died, its replies say why.
+        let _ = worker::send(&request, &mut self.server.requests);
+
+        let mut phase = None;
+        let error = loop {
+            let timeout = match phase {
+                Some(Reply::Launching) => case.timeout,
+                Some(Reply::Loading) => case.compile_timeout,
+                _ => PATIENCE,
+            };
+            match self.reply(timeout) {
+                Ok(Reply::Started(Some(_))) => {}
+                Ok(Reply::Started(None)) => return Err(broken("its devices have gone")),
+                Ok(Reply::Broken(why)) => return Err(broken(&why)),
+                Ok(Reply::Done(outcomes)) => {
+                    let is_fit = matches!(outcomes[..], [Ok(_)]);
+                    return Ok((outcomes, is_fit.then_some(self)));
+                }
+                Ok(next) => phase = Some(next),
+                Err(error) => break error,
+            }
+        };
+        let end = self.server.stop();
+        check_interrupt()?;
+        let (verdict, message) = match (phase, error.kind() == io::ErrorKind::TimedOut) {
+            (None, _) => return Err(broken("it crashed or hung while creating a context")),
+            (Some(Reply::Launching), true) => {
+                (Verdict::Timeout, format!("the launches did not finish in {:?}", case.timeout))
+            }
+            (_, true) => (Verdict::Timeout, "the driver hung".to_owned()),
+            (Some(Reply::Loading), _) if image.cubin.is_none() => {
+                (Verdict::CompilerCrash, format!("the driver's compiler {end}"))
+            }
+            _ => (Verdict::Fault, format!("the worker {end}")),
+        };
+        Ok((vec![Err(Failure::new(verdict, message))], None))
+    }
+}

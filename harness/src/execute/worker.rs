@@ -1,0 +1,244 @@
+//! The process that runs kernels: this same executable, started again with a variable set.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, Write};
+use std::os::fd::AsFd;
+use std::sync::mpsc;
+
+use serde::{Deserialize, Serialize};
+
+use super::driver::{self, Context, Refusal};
+use super::observe::{Memory, initial_bytes, observe};
+use super::{Driver, Outcome};
+use crate::build::{Blob, Call, Failure};
+use crate::suite::{Buffer, Case, Verdict};
+
+/// Holds the index of the device that a worker serves.
+pub(super) const VARIABLE: &str = "WARPDIFF_WORKER";
+
+/// Poisoned bytes on each side of every buffer. Also keeps buffers aligned as `cudaMalloc` does.
+const GUARD: usize = 4096;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Request<'a> {
+    /// None if it is the case of the last request. Inputs can be large.
+    pub case: Option<std::borrow::Cow<'a, Case>>,
+    pub code: Code,
+    pub calls: Vec<Call>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Code {
+    Cubin(Blob),
+    Ptx(Vec<Blob>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Reply {
+    /// The first reply: the driver, or none if there is no GPU.
+    Started(Option<Driver>),
+    /// The driver is installed but does not work.
+    Broken(String),
+    /// The driver is compiling or loading the code.
+    Loading,
+    /// The case's time-out counts from here.
+    Launching,
+    /// The launches have ended.
+    Launched,
+    Done(Vec<Outcome>),
+}
+
+pub(super) fn send(message: &impl Serialize, pipe: &mut impl Write) -> io::Result<()> {
+    let mut bytes = Vec::new();
+    ciborium::into_writer(message, &mut bytes).map_err(io::Error::other)?;
+    pipe.write_all(&bytes)
+}
+
+/// Becomes a worker, and never returns, if this process was started as one.
+pub fn serve_if_asked() {
+    if let Some(device) = std::env::var(VARIABLE).ok().and_then(|index| index.parse().ok()) {
+        leave(i32::from(serve(device).is_err()));
+    }
+}
+
+/// The driver's exit handlers would wait for a kernel that never ends.
+fn leave(status: i32) -> ! {
+    // SAFETY: ending the process breaks no invariant.
+    unsafe { libc::_exit(status) }
+}
+
+fn serve(device: usize) -> io::Result<()> {
+    // The driver prints for kernels through C's stdout and stderr, so replies move off those.
+    let mut replies = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    let printed = File::from(rustix::fs::memfd_create("printed", rustix::fs::MemfdFlags::CLOEXEC)?);
+    rustix::stdio::dup2_stdout(&printed)?;
+    rustix::stdio::dup2_stderr(&printed)?;
+
+    // On a thread of its own, so that the worker ends with its parent even while a kernel spins.
+    let (queue, requests) = mpsc::channel::<Request>();
+    std::thread::spawn(move || {
+        let mut pipe = BufReader::with_capacity(1 << 16, io::stdin());
+        while ciborium::from_reader(&mut pipe).is_ok_and(|request| queue.send(request).is_ok()) {}
+        leave(0)
+    });
+
+    let context = driver::start().and_then(|driver| {
+        let _ = send(&Reply::Started(driver), &mut replies);
+        Context::new(device)
+    });
+    let context = match context {
+        Ok(context) => context,
+        Err(refusal) => return send(&Reply::Broken(refusal.to_string()), &mut replies),
+    };
+    let mut worker = Worker { context, replies, printed };
+    let mut current = None;
+    for request in requests {
+        current = request.case.or(current);
+        let case = current.as_ref().expect("the first request holds a case");
+        let outcomes = worker.run(case, &request.code, &request.calls);
+        send(&Reply::Done(outcomes), &mut worker.replies)?;
+    }
+    Ok(())
+}
+
+struct Worker {
+    context: Context,
+    replies: File,
+    printed: File,
+}
+
+fn failure(verdict: Verdict, doing: &str, refusal: Refusal) -> Failure {
+    let verdict = if refusal.is_limitation() { Verdict::Skipped } else { verdict };
+    Failure::new(verdict, format!("{doing}: {refusal}"))
+}
+
+impl Worker {
+    fn say(&mut self, reply: Reply) {
+        // If the parent is gone, the reading thread is ending this process.
+        let _ = send(&reply, &mut self.replies);
+    }
+
+    fn run(&mut self, case: &Case, code: &Code, calls: &[Call]) -> Vec<Outcome> {
+        self.say(Reply::Loading);
+        let (compiled, verdict);
+        let image: &[u8] = match code {
+            Code::Cubin(cubin) => {
+                verdict = Verdict::Fault;
+                cubin
+            }
+            Code::Ptx(modules) => {
+                verdict = Verdict::CompileError;
+                compiled = match &modules[..] {
+                    [module] => Ok([&module[..], &[0]].concat()),
+                    _ => self.context.compile(modules.iter().map(|module| &module[..])),
+                }
+                .map_err(|refusal| failure(verdict, LOADING, refusal));
+                match &compiled {
+                    Ok(image) => image,
+                    Err(failure) => return vec![Err(failure.clone())],
+                }
+            }
+        };
+        observe(case, false, |poison| {
+            self.say(Reply::Loading);
+            let module =
+                self.context.load(image).map_err(|refusal| failure(verdict, LOADING, refusal))?;
+            self.launch_all(case, &module, calls, poison)
+        })
+    }
+
+    fn launch_all(
+        &mut self,
+        case: &Case,
+        module: &driver::Module,
+        calls: &[Call],
+        poison: u8,
+    ) -> Result<Memory, Failure> {
+        let kernel = case.kernel().expect("programs do not come to workers");
+        let mut arena = Arena::new(&kernel.buffers, poison);
+        let base = self
+            .context
+            .upload(&arena.bytes)
+            .map_err(|refusal| failure(Verdict::Fault, "allocating", refusal))?;
+        let addresses: Vec<u64> =
+            arena.places.iter().map(|place| base + place.start as u64).collect();
+        let mut memory = Memory::default();
+        self.say(Reply::Launching);
+        for (launch, call) in kernel.launches.iter().zip(calls) {
+            let finished = module.run(launch, call, &addresses);
+            let printed = self.take_printed();
+            finished.map_err(|refusal| {
+                let assertion = printed
+                    .lines()
+                    .find(|line| line.contains("Assertion"))
+                    .map(|line| format!("\n{line}"));
+                let failure = failure(Verdict::Fault, &format!("`{}`", launch.kernel), refusal);
+                Failure { message: failure.message + &assertion.unwrap_or_default(), ..failure }
+            })?;
+            memory.print(launch, &printed);
+        }
+        self.say(Reply::Launched);
+        self.context
+            .download(&mut arena.bytes)
+            .map_err(|refusal| failure(Verdict::Fault, "reading back", refusal))?;
+        arena.check_guards(&kernel.buffers, poison)?;
+        memory.buffers =
+            arena.places.iter().map(|place| arena.bytes[place.clone()].to_vec()).collect();
+        Ok(memory)
+    }
+
+    fn take_printed(&mut self) -> String {
+        let mut bytes = Vec::new();
+        let file = &mut self.printed;
+        let taken =
+            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).and_then(|_| file.set_len(0));
+        taken.and_then(|()| file.rewind()).expect("a file in memory can be read");
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+/// How a failure to load begins.
+pub(super) const LOADING: &str = "the driver refused the code";
+
+/// All of a case's buffers between their guards, so that one copy each way serves.
+struct Arena {
+    bytes: Vec<u8>,
+    places: Vec<std::ops::Range<usize>>,
+}
+
+impl Arena {
+    fn new(buffers: &[Buffer], poison: u8) -> Arena {
+        let mut arena = Arena { bytes: vec![poison; GUARD], places: Vec::new() };
+        for buffer in buffers {
+            let start = arena.bytes.len();
+            arena.bytes.extend_from_slice(&initial_bytes(buffer, poison));
+            arena.places.push(start..arena.bytes.len());
+            arena.bytes.resize(arena.bytes.len().next_multiple_of(GUARD) + 2 * GUARD, poison);
+        }
+        arena
+    }
+
+    fn check_guards(&self, buffers: &[Buffer], poison: u8) -> Result<(), Failure> {
+        for (buffer, place) in buffers.iter().zip(&self.places) {
+            let before = self.bytes[place.start - GUARD..place.start]
+                .iter()
+                .rev()
+                .position(|byte| *byte != poison);
+            let after = self.bytes[place.end..place.end.next_multiple_of(GUARD) + GUARD]
+                .iter()
+                .position(|byte| *byte != poison);
+            let size = buffer.contents.ty().size();
+            let index = match (before, after) {
+                (_, Some(distance)) => ((place.len() + distance) / size) as isize,
+                (Some(distance), None) => -1 - (distance / size) as isize,
+                (None, None) => continue,
+            };
+            let (name, len) = (&buffer.name, buffer.contents.count());
+            return Err(Failure::new(
+                Verdict::Fault,
+                format!("{name}[{index}] was written, but `{name}` has {len} elements"),
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! The few file operations that must be safe when several processes do them at once.
+
+use std::fs::{self, File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::error::{Context, Error, Result};
+
+/// Replaces `path` in one step, so that a reader sees the old contents or the new.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = folder_of(path);
+    fs::create_dir_all(folder).cannot("create", folder)?;
+    let mut file = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)
+        .cannot("write", path)?;
+    file.write_all(bytes).cannot("write", path)?;
+    file.persist(path).cannot("write", path)?;
+    Ok(())
+}
+
+/// The folder that holds `path`, which is `.` for a bare name.
+pub fn folder_of(path: &Path) -> &Path {
+    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}
+
+/// Creates `folder` if need be and locks it until the result is dropped.
+pub fn lock_folder(folder: &Path) -> Result<Lock> {
+    fs::create_dir_all(folder).cannot("create", folder)?;
+    // A lock file, not the folder itself: NFS only locks what is open for writing.
+    let path = folder.join(".lock");
+    loop {
+        let file = File::create(&path).cannot("lock", folder)?;
+        file.lock().cannot("lock", folder)?;
+        // The last holder removed the file that it had, and that may be the one we waited on.
+        let locked = file.metadata().cannot("lock", folder)?.ino();
+        if path.metadata().is_ok_and(|current| current.ino() == locked) {
+            return Ok(Lock { path, _file: file });
+        }
+    }
+}
+
+/// Leaves no file behind, since it is taken in users' checkouts.
+pub struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+/// A new temporary folder that goes when the result is dropped.
+pub fn scratch() -> Result<TempDir> {
+    TempDir::with_prefix("warpdiff-").cannot("create a folder in", &std::env::temp_dir())
+}
+
+pub fn current_dir() -> Result<PathBuf> {
+    std::env::current_dir().cannot("read", Path::new("the current folder"))
+}
+
+/// Where installed toolchains live.
+pub fn home() -> Result<PathBuf> {
+    own_folder("WARPDIFF_HOME", dirs::data_dir())
+}
+
+/// Where everything that can be made again lives.
+pub fn cache() -> Result<PathBuf> {
+    own_folder("WARPDIFF_CACHE", dirs::cache_dir())
+}
+
+fn own_folder(variable: &str, base: Option<PathBuf>) -> Result<PathBuf> {
+    match std::env::var_os(variable).filter(|value| !value.is_empty()) {
+        Some(folder) => Ok(current_dir()?.join(folder)),
+        None => base
+            .map(|base| base.join("warpdiff"))
+            .ok_or_else(|| Error::Machine(format!("there is no home folder: set {variable}"))),
+    }
+}
+
+/// `path` as short as it can be written from the current folder.
+pub fn shown(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(path).display().to_string()
+}

@@ -1,0 +1,55 @@
+//! Which cell judges an output that has neither `expect` nor a snapshot. Never a vote: in most real
+//! bugs the majority is wrong.
+
+use super::Judge;
+use crate::value::FloatMode;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Standing {
+    /// It is held to the cell at this index.
+    HeldTo(usize),
+    /// Others are held to it.
+    Root,
+    /// Its baseline gave no outputs that can be trusted.
+    Orphan,
+}
+
+impl Judge<'_> {
+    /// `sound` says which cells gave outputs that others can be held to. With `same_mode`, only
+    /// cells of one float mode are compared.
+    pub(super) fn standing(&self, index: usize, sound: &[bool], same_mode: bool) -> Standing {
+        let cell = &self.cells[index].cell;
+        let mode: Option<FloatMode> = same_mode.then_some(cell.float_mode);
+        let peers = || {
+            (0..self.cells.len())
+                .filter(|&other| mode.is_none_or(|mode| self.cells[other].cell.float_mode == mode))
+        };
+        let chosen = self.baseline.profile_for(self.case).unwrap_or(cell.profile.clone());
+        // The baseline is left out of a case that was thought not to need it, or of this float mode.
+        let is_present = peers().any(|other| self.cells[other].cell.profile == chosen);
+        let stand_in =
+            peers().find(|&other| sound[other]).map(|other| &self.cells[other].cell.profile);
+        let profile = stand_in.filter(|_| !is_present).unwrap_or(&chosen);
+
+        let is_eligible = |&other: &usize| {
+            let other = &self.cells[other].cell;
+            other.profile == *profile
+                && self.baseline.release.is_none_or(|release| release.includes(other.release))
+        };
+        let candidates = || peers().filter(is_eligible).filter(|&other| sound[other]);
+        let same_arch = |&other: &usize| self.cells[other].cell.arch == cell.arch;
+        // Cells are in order of release, so the first candidate is the oldest.
+        let chain = [
+            candidates()
+                .filter(same_arch)
+                .find(|&other| self.cells[other].cell.release == cell.release),
+            candidates().find(same_arch),
+            candidates().next(),
+        ];
+        match chain.into_iter().flatten().find(|&other| other != index) {
+            Some(other) => Standing::HeldTo(other),
+            None if sound[index] && is_eligible(&index) => Standing::Root,
+            None => Standing::Orphan,
+        }
+    }
+}

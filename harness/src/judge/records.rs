@@ -1,0 +1,207 @@
+//! What a snapshot holds: the outputs of each recorded cell.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::digest::Digest;
+use crate::execute::{Executor, Output};
+use crate::suite::{Arch, Case, Release};
+use crate::value::{Allowance, Difference, Grade, Place, Tolerance, Value};
+
+/// Outputs up to this long are stored whole, and longer ones as a digest and samples.
+const WHOLE_LIMIT: usize = 1024;
+const SAMPLES: usize = 64;
+
+/// Where a cell ran. A snapshot holds bit for bit only at the site that recorded it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Site {
+    pub executor: Executor,
+    pub arch: Arch,
+    /// The GPU's own architecture, if the code was built for an earlier one.
+    pub device: Option<Arch>,
+}
+
+/// A cell's name in a snapshot.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    pub site: Site,
+    pub release: Release,
+    pub profile: String,
+}
+
+impl Key {
+    /// This cell's name, with as much as tells it from `other`.
+    pub fn describe_beside(&self, other: &Key) -> String {
+        let mut name = format!("{} {}", self.release, self.profile);
+        if (self.site.arch, self.site.device) != (other.site.arch, other.site.device) {
+            name += &format!(" {}", self.site.arch);
+        }
+        if self.site.executor != other.site.executor {
+            name += &format!(" ({})", self.site.executor);
+        }
+        name
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Stored {
+    Whole(Arc<Value>),
+    Sampled { len: usize, digest: Digest, step: usize, samples: Value },
+}
+
+impl Stored {
+    pub fn of(output: &Output) -> Stored {
+        let len = output.value.len();
+        if len <= WHOLE_LIMIT {
+            return Stored::Whole(Arc::clone(&output.value));
+        }
+        // An odd step, so that the samples do not all come from one lane of a warp.
+        let step = len.div_ceil(SAMPLES) | 1;
+        Stored::Sampled { len, digest: output.digest, step, samples: output.value.sample(step) }
+    }
+
+    pub fn is_sampled(&self) -> bool {
+        matches!(self, Stored::Sampled { .. })
+    }
+
+    /// The values that are there to read.
+    pub fn values(&self) -> &Value {
+        match self {
+            Stored::Whole(value) => value,
+            Stored::Sampled { samples, .. } => samples,
+        }
+    }
+
+    pub fn digest(&self) -> Digest {
+        match self {
+            Stored::Whole(value) => value.digest(),
+            Stored::Sampled { digest, .. } => *digest,
+        }
+    }
+
+    pub(super) fn is_of(&self, output: &Output) -> bool {
+        self.digest() == output.digest
+    }
+
+    pub fn shape(&self) -> String {
+        match self {
+            Stored::Whole(value) => value.shape(),
+            Stored::Sampled { len, samples, .. } => samples.shape_with(*len),
+        }
+    }
+
+    /// How `got` differs from this.
+    pub fn compare(&self, got: &Output, allowance: &Allowance) -> Option<Difference> {
+        let Stored::Sampled { len, digest, step, samples } = self else {
+            return got.value.compare(self.values(), allowance);
+        };
+        if got.value.shape() != self.shape() {
+            return Some(Difference::of_whole(got.value.shape(), self.shape()));
+        }
+        if got.digest == *digest {
+            return None;
+        }
+        let inexact = |index| (allowance.inexact)(index * step);
+        let seen = got
+            .value
+            .sample(*step)
+            .compare(samples, &Allowance { inexact: &inexact, ..*allowance });
+        let seen = seen.map(|mut difference| {
+            difference.first.place = match difference.first.place {
+                Place::Index(index) => Place::Index(index * step),
+                Place::Line(line) => Place::Line((line - 1) * step + 1),
+                other => other,
+            };
+            Difference { sampled: true, ..difference }
+        });
+        // What differs may lie between the samples.
+        let grade = match got.value.may_hold_floats() {
+            true if allowance.tolerance != Some(Tolerance::EXACT) => Grade::Tolerated,
+            _ if (0..*len).any(allowance.inexact) => Grade::Doubtful,
+            _ => Grade::Wrong,
+        };
+        let short = |digest: &Digest| digest.to_string()[..12].to_owned();
+        let mut unseen = Difference {
+            grade,
+            sampled: true,
+            ..Difference::of_whole(short(&got.digest), short(digest))
+        };
+        (unseen.first.place, unseen.discrete) =
+            (Place::Digest, grade == Grade::Wrong && !got.value.may_hold_floats());
+        Some(seen.filter(|seen| seen.grade >= grade).unwrap_or(unseen))
+    }
+
+    /// Whether anything but floats differs between two stored outputs.
+    fn disputes(&self, other: &Stored) -> bool {
+        let seen = self.values().compare(other.values(), &Allowance::EXACT);
+        self.shape() != other.shape()
+            || seen.is_some_and(|difference| difference.discrete)
+            || (!self.values().may_hold_floats() && self.digest() != other.digest())
+    }
+}
+
+/// One cell's outputs, by name.
+pub type Record = BTreeMap<String, Stored>;
+
+#[derive(Debug, Clone, Default)]
+pub struct Records(pub BTreeMap<Key, Arc<Record>>);
+
+impl Records {
+    /// These records, with `newer` replacing or adding to them.
+    pub fn overlaid(&self, newer: &Records) -> Records {
+        Records(
+            self.0
+                .iter()
+                .chain(&newer.0)
+                .map(|(key, record)| (key.clone(), Arc::clone(record)))
+                .collect(),
+        )
+    }
+
+    /// The records that a cell is held to, nearest first; it needs to match one. A release that was
+    /// never recorded has two if it lies between others, since a change could have come at any point.
+    pub fn nearest(&self, key: &Key) -> Vec<(&Key, &Record)> {
+        let same_profile = || self.0.iter().filter(|(other, _)| other.profile == key.profile);
+        // A GPU's word comes before the PTX executor's, even for the PTX executor.
+        let distance = |site: &Site| {
+            (site.executor, site.arch.number.abs_diff(key.site.arch.number), *site != key.site)
+        };
+        let Some(site) = same_profile().map(|(other, _)| other.site).min_by_key(distance) else {
+            return Vec::new();
+        };
+        let there = || {
+            same_profile()
+                .filter(|(other, _)| other.site == site)
+                .map(|(other, record)| (other, &**record))
+        };
+        let below = there().rfind(|(other, _)| other.release <= key.release);
+        let above = there().find(|(other, _)| other.release >= key.release);
+        let mut found: Vec<_> = below.into_iter().chain(above).collect();
+        if found.iter().any(|(other, _)| other.release.series() == key.release.series()) {
+            found.retain(|(other, _)| other.release.series() == key.release.series());
+        }
+        found.sort_by_key(|(other, _)| {
+            (
+                other.release.major.abs_diff(key.release.major),
+                other.release.minor.abs_diff(key.release.minor),
+            )
+        });
+        found.dedup_by_key(|(other, _)| *other);
+        found
+    }
+
+    /// Why these records cannot all be right, if they cannot.
+    pub fn dispute(&self, case: &Case) -> Option<String> {
+        let (first_key, first) =
+            self.0.first_key_value().filter(|_| !case.integers_follow_float_mode)?;
+        self.0.iter().filter(|(_, record)| !Arc::ptr_eq(record, first)).find_map(|(key, record)| {
+            let disputed = |(name, stored): &(&String, &Stored)| {
+                !case.expect.contains_key(*name)
+                    && first.get(*name).is_some_and(|other| stored.disputes(other))
+            };
+            let (name, _) = record.iter().find(disputed)?;
+            let (a, b) = (first_key.describe_beside(key), key.describe_beside(first_key));
+            Some(format!("{a} and {b} disagree on the integers or text of `{name}`"))
+        })
+    }
+}

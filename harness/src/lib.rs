@@ -1,0 +1,33 @@
+//! A compiler-regression harness for CUDA. It builds kernels and programs with many nvcc releases
+//! and flag sets, runs every build, and says which results changed and by how much.
+//!
+//! The library's one supported entry is [`test_suite`], which runs a crate's cases under
+//! `cargo test`. The README and the pages under `docs/` describe cases and the command line.
+
+// Data flows down this list: no module uses one that comes after it.
+mod digest;
+mod error;
+mod files;
+mod memo;
+mod value;
+mod process;
+mod suite;
+mod toolchain;
+mod generate;
+mod plan;
+mod build;
+#[doc(hidden)]
+pub mod ptx;
+mod execute;
+mod judge;
+mod snapshot;
+mod matrix;
+mod report;
+#[doc(hidden)]
+pub mod cli;
+mod trials;
+
+#[cfg(test)]
+mod testing;
+
+pub use trials::test_suite;

@@ -1,0 +1,5 @@
+//! The `warpdiff` command.
+
+fn main() -> std::process::ExitCode {
+    warpdiff::cli::main()
+}

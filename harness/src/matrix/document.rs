@@ -1,0 +1,174 @@
+//! The result of a run, as `--json` writes it and every reporter reads it.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::build::{Build, Product};
+use crate::error::{Context, Result};
+use crate::execute::{Driver, Executor, Outputs, digest_of};
+use crate::judge::{self, Evidence, Finding, Judgement};
+use crate::snapshot::{Changes, Snapshot};
+use crate::suite::{Arch, Case, Release, Verdict};
+use crate::value::FloatMode;
+
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Document {
+    pub format: u32,
+    /// The version that wrote it.
+    pub warpdiff: String,
+    pub gpu: Option<Driver>,
+    pub cells: Vec<CellResult>,
+    pub cases: Vec<CaseResult>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CellResult {
+    pub case: String,
+    pub variant: String,
+    pub toolchain: Release,
+    pub profile: String,
+    pub arch: Arch,
+    pub executor: Executor,
+    pub verdict: Verdict,
+    pub float_mode: FloatMode,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// Whether its executor ran it, to the end or not.
+    pub ran: bool,
+    /// Cells of a case with the same letter gave the same bits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// Equal for cells with the same machine code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
+    /// Builds the cell with plain nvcc.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<Finding>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CaseResult {
+    pub name: String,
+    pub about: String,
+    pub groups: Vec<Group>,
+    /// Values that `warpdiff accept` would record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<Snapshot>,
+    /// Why no values are proposed, where some would have been.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
+}
+
+/// The cells of a case that gave the same bits.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Group {
+    pub letter: String,
+    /// How they differ from the first group.
+    pub differences: Vec<Finding>,
+}
+
+impl Document {
+    pub(super) fn new() -> Document {
+        let warpdiff = env!("CARGO_PKG_VERSION").to_owned();
+        Document { format: FORMAT, warpdiff, gpu: None, cells: Vec::new(), cases: Vec::new() }
+    }
+
+    pub(super) fn add(&mut self, case: CaseResult, cells: Vec<CellResult>) {
+        self.cases.push(case);
+        self.cells.extend(cells);
+    }
+
+    pub fn read(path: &Path) -> Result<Document> {
+        let document: Document =
+            serde_json::from_slice(&std::fs::read(path).bad_input(path)?).bad_input(path)?;
+        (document.format == FORMAT)
+            .then_some(document)
+            .ok_or("a later warpdiff wrote this result")
+            .bad_input(path)
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let text = serde_json::to_string_pretty(self).cannot("write", path)? + "\n";
+        // Not by renaming, since the path may be a pipe or `/dev/stdout`.
+        std::fs::write(path, text).cannot("write", path)
+    }
+
+    /// 0 if nothing was found, 1 for findings, and 3 if no cell was judged.
+    pub fn exit_status(&self) -> u8 {
+        let any = |test: fn(Verdict) -> bool| self.cells.iter().any(|cell| test(cell.verdict));
+        match (any(Verdict::is_failing), any(Verdict::is_judged)) {
+            (true, _) => 1,
+            (_, true) => 0,
+            _ => 3,
+        }
+    }
+}
+
+/// A, B, and so on to Z, then AA.
+fn letter(index: usize) -> String {
+    let last = char::from(b'A' + (index % 26) as u8);
+    if index < 26 { last.into() } else { format!("{}{last}", letter(index / 26 - 1)) }
+}
+
+pub(super) fn describe(
+    case: &Case,
+    cells: &[Evidence],
+    builds: &[&Build],
+    judgements: Vec<Judgement>,
+    changes: Changes,
+) -> (CaseResult, Vec<CellResult>) {
+    // Passing cells are lettered first, so that A is right wherever anything is.
+    let is_right = |index: &usize| {
+        matches!(judgements[*index].verdict, Verdict::Pass | Verdict::WithinTolerance)
+    };
+    let order = (0..cells.len()).filter(is_right).chain(0..cells.len());
+    let mut groups: Vec<(_, &Outputs)> = Vec::new();
+    for outputs in order.filter_map(|index| cells[index].outputs()) {
+        let digest = digest_of(outputs);
+        if groups.iter().all(|(other, ..)| *other != digest) {
+            groups.push((digest, outputs));
+        }
+    }
+    let result = |((evidence, build), judgement): ((&Evidence, &&Build), Judgement)| CellResult {
+        case: case.name.clone(),
+        variant: "base".to_owned(),
+        toolchain: evidence.cell.release,
+        profile: evidence.cell.profile.clone(),
+        arch: evidence.cell.arch,
+        executor: evidence.site.executor,
+        verdict: judgement.verdict,
+        float_mode: evidence.cell.float_mode,
+        reason: judgement.reason,
+        ran: evidence
+            .runs
+            .first()
+            .is_some_and(|run| !matches!(run, Err(failure) if failure.verdict == Verdict::Skipped)),
+        group: evidence
+            .outputs()
+            .map(digest_of)
+            .and_then(|digest| groups.iter().position(|(other, ..)| *other == digest))
+            .map(letter),
+        code: match &build.product {
+            Ok(Product::Kernel(image)) => Some(image.code.to_string()[..16].to_owned()),
+            _ => None,
+        },
+        command: build.command.clone(),
+        differences: judgement.findings,
+    };
+    let results = cells.iter().zip(builds).zip(judgements).map(result).collect();
+    let group = |(index, (_, outputs)): (usize, &(_, &Outputs))| Group {
+        letter: letter(index),
+        differences: judge::between_groups(case, outputs, groups[0].1, letter(0)),
+    };
+    let groups = groups.iter().enumerate().map(group).collect();
+    let (name, about) = (case.name.clone(), case.about.clone());
+    (
+        CaseResult { name, about, groups, proposal: changes.proposed, refusal: changes.refusal },
+        results,
+    )
+}

@@ -1,0 +1,289 @@
+//! Builds on every core while the GPU runs what is ready.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Sender};
+
+use rayon::{ScopeFifo, ThreadPool};
+
+use super::progress::{Code, Progress};
+use super::{Document, Event, ExecutorChoice, Listener, Subject, Supply};
+use crate::build::{Build, Builder, Failure, Image, Product};
+use crate::error::{Error, Result};
+use crate::execute::{Driver, Executor, Gpu, Outcome, evaluate};
+use crate::judge::{Evidence, Site};
+use crate::plan::{Baseline, Cell};
+use crate::process::check_interrupt;
+use crate::snapshot::Store;
+use crate::suite::{Arch, Level, Verdict};
+
+/// The machine's cores and GPU. Several threads may run cases on one engine at once.
+pub struct Engine {
+    pool: ThreadPool,
+    builder: Builder,
+    executor: ExecutorChoice,
+    gpu: Option<Gpu>,
+}
+
+/// From the pool to the thread that leads the run. The first number is the subject's index.
+enum Message {
+    Built(usize, usize, Build),
+    Evaluated(usize, Code, Vec<Outcome>),
+}
+
+/// What the tasks of one run share.
+#[derive(Clone)]
+struct Tasks<'a> {
+    builder: &'a Builder,
+    subjects: &'a [Subject],
+    sender: Sender<Result<Message>>,
+    /// Set when the run has failed, so that tasks which have not begun do nothing.
+    is_over: &'a AtomicBool,
+}
+
+impl Engine {
+    /// `jobs` limits how many compilers and evaluations run at once; the default is one for each core.
+    pub fn new(executor: ExecutorChoice, jobs: Option<usize>) -> Result<Engine> {
+        let gpu = matches!(executor, ExecutorChoice::Auto | ExecutorChoice::Gpu)
+            .then(Gpu::start)
+            .transpose()?;
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.unwrap_or_else(cores)).build();
+        let pool =
+            pool.map_err(|cause| Error::Machine(format!("cannot start threads: {cause}")))?;
+        let engine = Engine { pool, builder: Builder::new()?, executor, gpu };
+        if !crate::execute::is_driver_present() {
+            engine.driver()?;
+        }
+        Ok(engine)
+    }
+
+    fn driver(&self) -> Result<Option<&Driver>> {
+        match self.gpu.as_ref().map(Gpu::driver).transpose()?.flatten() {
+            None if self.executor == ExecutorChoice::Gpu => {
+                Err(Error::Machine("`--executor gpu` needs a GPU, and none was found".to_owned()))
+            }
+            driver => Ok(driver),
+        }
+    }
+
+    /// The first GPU's architecture, or the default where there is none.
+    pub fn default_arch(&self) -> Result<Arch> {
+        // The other executors run no code on a GPU, but still build for the one that is there.
+        let own = if self.gpu.is_none() { Some(Gpu::start()?) } else { None };
+        let driver = own
+            .as_ref()
+            .map_or_else(|| self.driver(), |gpu| Ok(gpu.driver().unwrap_or_default()))?;
+        Ok(driver.map_or(Arch::DEFAULT, |driver| driver.devices[0].arch))
+    }
+
+    /// Builds every cell, and keeps the builds in the subjects.
+    pub fn build(&self, subjects: &mut [Subject], listener: Listener) -> Result<()> {
+        let mut builds = Vec::new();
+        self.pump(subjects, listener, |message, _, _, listener| {
+            if let Message::Built(subject, cell, build) = message {
+                builds.push((subject, cell, build));
+                listener(Event::CellDone);
+            }
+            Ok(builds.len() == subjects.iter().map(|subject| subject.cells.len()).sum::<usize>())
+        })?;
+        for (subject, cell, build) in builds {
+            subjects[subject].cells[cell].1 = Supply::Built(build);
+        }
+        Ok(())
+    }
+
+    /// Builds, runs and judges. Proposed snapshots go into the document, and into `store` if given.
+    pub fn run(
+        &self,
+        subjects: &[Subject],
+        baseline: &Baseline,
+        store: Option<&Store>,
+        listener: Listener,
+    ) -> Result<Document> {
+        let mut progress: Vec<Option<Progress>> =
+            subjects.iter().map(|subject| Some(Progress::new(subject))).collect();
+        let mut results: Vec<_> =
+            subjects.iter().map(|subject| subject.cells.is_empty().then_some(None)).collect();
+        let mut document = Document::new();
+        let mut told = 0;
+        self.pump(subjects, listener, |message, scope, tasks, listener| {
+            let (Message::Built(index, ..) | Message::Evaluated(index, ..)) = message;
+            let state = progress[index].as_mut().expect("a case ends with its last message");
+            let done = match message {
+                Message::Built(_, cell, build) => {
+                    self.dispatch(state, index, cell, build, scope, tasks)?
+                }
+                Message::Evaluated(_, code, outcomes) => state.add_runs(code, outcomes),
+            };
+            (0..done).for_each(|_| listener(Event::CellDone));
+            if let Some(state) = progress[index].take_if(|state| state.is_complete()) {
+                results[index] = Some(Some(state.conclude(baseline, self.gpu.as_ref(), store)?));
+            }
+            while let Some(result) = results.get_mut(told).and_then(Option::take) {
+                if let Some((case, cells)) = result {
+                    listener(Event::CaseDone(&case, &cells));
+                    document.add(case, cells);
+                }
+                told += 1;
+            }
+            Ok(told == subjects.len())
+        })?;
+        document.gpu = self.driver()?.cloned();
+        Ok(document)
+    }
+
+    /// Starts every build, and hands `handle` each message until it says that all is done.
+    fn pump<'a>(
+        &'a self,
+        subjects: &'a [Subject],
+        listener: Listener,
+        mut handle: impl for<'b> FnMut(Message, &ScopeFifo<'b>, &Tasks<'b>, Listener) -> Result<bool>,
+    ) -> Result<()> {
+        let cells = subjects.iter().map(|subject| subject.cells.len()).sum();
+        listener(Event::Started { cells });
+        let (sender, messages) = mpsc::channel();
+        let is_over = AtomicBool::new(false);
+        let tasks = Tasks { builder: &self.builder, subjects, sender, is_over: &is_over };
+        self.pool.in_place_scope_fifo(|scope| {
+            for (index, subject) in subjects.iter().enumerate() {
+                subject.batches.iter().for_each(|batch| tasks.build(scope, index, batch));
+            }
+            let mut result = Ok(cells == 0);
+            while matches!(result, Ok(false)) {
+                let message = messages.recv().expect("this thread holds a sender");
+                result = check_interrupt().and_then(|()| handle(message?, scope, &tasks, listener));
+            }
+            is_over.store(true, Ordering::Relaxed);
+            result.map(drop)
+        })
+    }
+
+    /// Sends a built cell to its executor, unless the same code has been. Returns how many cells are done.
+    fn dispatch<'a>(
+        &self,
+        state: &mut Progress,
+        index: usize,
+        cell: usize,
+        build: Build,
+        scope: &ScopeFifo<'a>,
+        tasks: &Tasks<'a>,
+    ) -> Result<usize> {
+        let subject = &tasks.subjects[index];
+        let planned = &subject.cells[cell].0;
+        let (mut evidence, device) = self.place(planned)?;
+        evidence.build = build.product.as_ref().map(drop).map_err(Failure::clone);
+        let skip = |why: String| vec![Err(Failure::new(Verdict::Skipped, why))];
+        let mut code = None;
+        match (&build.product, evidence.site.executor, device) {
+            (Err(_), ..) | (_, Executor::None, _) => {}
+            (Ok(product), _, Some(device)) => {
+                code = Some(Code::Machine { digest: product.code(), device })
+            }
+            (_, Executor::Gpu, None) => {
+                evidence.runs = skip(format!("no GPU here runs {}", planned.arch))
+            }
+            (Ok(Product::Program(_)), ..) => {
+                evidence.runs = skip("built, but a program runs only on a GPU".to_owned())
+            }
+            _ if planned.jit => {
+                evidence.runs =
+                    skip("`jit` tests the driver's compiler, so it needs a GPU".to_owned())
+            }
+            (Ok(Product::Kernel(image)), ..) => {
+                code = Some(Code::Ptx { digest: image.ptx_digest(), may_fuse: planned.may_fuse })
+            }
+        }
+        let product = build.product.clone();
+        let (done, is_first) = state.add_cell(cell, evidence, build, code);
+        match (code.filter(|_| is_first), product, &self.gpu) {
+            (Some(code @ Code::Machine { device, .. }), Ok(product), Some(gpu)) => {
+                Ok(state.add_runs(code, gpu.run(&subject.case, &product, planned.release, device)?))
+            }
+            (Some(code @ Code::Ptx { .. }), Ok(Product::Kernel(image)), _) => {
+                tasks.spawn(scope, move |_, tasks| {
+                    Ok(Message::Evaluated(index, code, tasks.evaluate(subject, cell, &image)?))
+                });
+                Ok(0)
+            }
+            _ => Ok(done),
+        }
+    }
+
+    /// Where a cell runs, and on which device if that is a GPU.
+    fn place(&self, cell: &Cell) -> Result<(Evidence, Option<usize>)> {
+        let found = self
+            .driver()?
+            .and_then(|driver| Some((driver, driver.device_for(cell.arch, cell.jit)?)));
+        let executor = match self.executor {
+            ExecutorChoice::None => Executor::None,
+            ExecutorChoice::Auto | ExecutorChoice::Ptx if found.is_none() => Executor::Ptx,
+            _ => Executor::Gpu,
+        };
+        let device = found
+            .map(|(driver, index)| driver.devices[index].arch)
+            .filter(|arch| arch.number != cell.arch.number);
+        let evidence = Evidence {
+            cell: cell.clone(),
+            site: Site { executor, arch: cell.arch, device },
+            assembler: found
+                .filter(|_| cell.jit)
+                .map_or(cell.release, |(driver, _)| driver.release),
+            build: Ok(()),
+            runs: Vec::new(),
+        };
+        Ok((evidence, found.map(|(_, index)| index)))
+    }
+}
+
+impl<'a> Tasks<'a> {
+    fn spawn(
+        &self,
+        scope: &ScopeFifo<'a>,
+        task: impl FnOnce(&ScopeFifo<'a>, &Tasks<'a>) -> Result<Message> + Send + 'a,
+    ) {
+        let tasks = self.clone();
+        scope.spawn_fifo(move |scope| {
+            if !tasks.is_over.load(Ordering::Relaxed) {
+                // The leader would wait for ever on a task that panicked, so it is told.
+                let message =
+                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| task(scope, &tasks)));
+                let bug = || Err(Error::Machine("warpdiff hit a bug of its own".to_owned()));
+                let _ = tasks.sender.send(message.unwrap_or_else(|_| bug()));
+            }
+        });
+    }
+
+    /// Evaluates a cell's PTX. Optimised PTX names no source lines, so a fault is looked for again
+    /// in a build that does.
+    fn evaluate(&self, subject: &Subject, cell: usize, image: &Image) -> Result<Vec<Outcome>> {
+        let (case, (cell, supply)) = (&subject.case, &subject.cells[cell]);
+        let is_fault = |outcomes: &[Outcome]| matches!(outcomes, [Err(failure)] if failure.verdict == Verdict::Fault);
+        let outcomes = evaluate(case, image, cell.may_fuse);
+        if let Supply::Recipe(recipe) = supply
+            && is_fault(&outcomes)
+            && !case.is_ptx()
+            && cell.level != Level::Debug
+            && let Ok(Product::Kernel(image)) =
+                self.builder.build(case, cell, &recipe.with_flag("-lineinfo"))?.product
+            && let again = evaluate(case, &image, cell.may_fuse)
+            && is_fault(&again)
+        {
+            return Ok(again);
+        }
+        Ok(outcomes)
+    }
+
+    /// Builds a batch. Its first cell runs the shared front end, so the others wait for that off the cores.
+    fn build(&self, scope: &ScopeFifo<'a>, index: usize, batch: &'a [usize]) {
+        let Some((&first, rest)) = batch.split_first() else { return };
+        self.spawn(scope, move |scope, tasks| {
+            let subject = &tasks.subjects[index];
+            let build = match &subject.cells[first] {
+                (_, Supply::Built(build)) => Ok(build.clone()),
+                (cell, Supply::Recipe(recipe)) => tasks.builder.build(&subject.case, cell, recipe),
+            };
+            rest.chunks(1).for_each(|one| tasks.build(scope, index, one));
+            Ok(Message::Built(index, first, build?))
+        });
+    }
+}

@@ -1,0 +1,143 @@
+//! Built cells in one file, for a machine that has a GPU and no compiler.
+
+use std::fs::File;
+use std::io::{BufReader, Read, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Choices, Subject, Supply};
+use crate::build::Failure;
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::plan::{Baseline, Cell};
+use crate::suite::{self, ToolchainChoice};
+
+const MAGIC: &[u8] = b"warpdiff pack ";
+const FORMAT: &[u8] = b"1\n";
+
+#[derive(Serialize, Deserialize)]
+pub struct Pack {
+    /// Every cell is built.
+    pub subjects: Vec<Subject>,
+    pub baseline: Baseline,
+}
+
+impl Pack {
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let encode = || {
+            let mut encoder = zstd::Encoder::new([MAGIC, FORMAT].concat(), 9)?;
+            // Executables repeat a whole static runtime, megabytes apart.
+            encoder.long_distance_matching(true)?;
+            encoder.window_log(27)?;
+            encoder.include_checksum(true)?;
+            let mut buffered = std::io::BufWriter::new(&mut encoder);
+            ciborium::into_writer(self, &mut buffered).map_err(std::io::Error::other)?;
+            buffered.flush()?;
+            drop(buffered);
+            encoder.finish()
+        };
+        files::write_atomically(path, &encode().cannot("write", path)?)
+    }
+
+    pub fn read(path: &Path) -> Result<Pack> {
+        let mut file = File::open(path).bad_input(path)?;
+        let mut head = Vec::new();
+        Read::take(&mut file, (MAGIC.len() + FORMAT.len()) as u64)
+            .read_to_end(&mut head)
+            .bad_input(path)?;
+        match head.strip_prefix(MAGIC) {
+            Some(FORMAT) => {}
+            Some(_) => return Err("another version of warpdiff made this pack").bad_input(path),
+            None => return Err("this is not a warpdiff pack").bad_input(path),
+        }
+        let damaged =
+            |cause: &dyn std::fmt::Display| format!("the pack is damaged or cut short: {cause}");
+        let mut body = BufReader::new(zstd::Decoder::new(file).bad_input(path)?);
+        let mut pack: Pack =
+            ciborium::from_reader(&mut body).map_err(|cause| damaged(&cause)).bad_input(path)?;
+        // The checksum is at the very end.
+        body.read(&mut [0]).map_err(|cause| damaged(&cause)).bad_input(path)?;
+        pack.subjects.iter_mut().for_each(Subject::unbatch);
+        Ok(pack)
+    }
+
+    /// Keeps the cases that match `filters`, and the cells that were chosen with their baselines.
+    pub fn select(&mut self, filters: &[String], choices: &Choices) -> Result<()> {
+        if choices.baseline != Baseline::default() {
+            self.baseline = choices.baseline.clone();
+        }
+        let names: Vec<_> = self
+            .subjects
+            .iter()
+            .map(|subject| (subject.case.name.as_str(), subject.case.path.clone()))
+            .collect();
+        let mut is_selected = suite::select(&names, filters)?.into_iter();
+        self.subjects.retain(|_| is_selected.next() == Some(true));
+
+        let profiles: Vec<&str> = choices
+            .profiles
+            .iter()
+            .flat_map(|list| list.split(','))
+            .filter(|name| *name != "all")
+            .collect();
+        let has_toolchain = |choice: &ToolchainChoice, cell: &Cell| match choice {
+            ToolchainChoice::All => true,
+            ToolchainChoice::Release(release) => release.includes(cell.release),
+            ToolchainChoice::Path(_) => false,
+        };
+        let holds = |test: &dyn Fn(&Cell) -> bool| self.cells().any(|(cell, _)| test(cell));
+        let baseline_release = self.baseline.release.map(ToolchainChoice::Release);
+        let is_whole = choices
+            .toolchains
+            .iter()
+            .chain(&baseline_release)
+            .all(|choice| holds(&|cell| has_toolchain(choice, cell)))
+            && profiles
+                .iter()
+                .copied()
+                .chain(self.baseline.profile.as_deref())
+                .all(|name| holds(&|cell| cell.profile == name))
+            && choices.archs.iter().all(|arch| holds(&|cell| cell.arch == *arch));
+        if !is_whole {
+            return Err(Error::Machine(
+                "the pack does not hold every toolchain, profile and architecture that was named"
+                    .to_owned(),
+            ));
+        }
+        for subject in &mut self.subjects {
+            let baseline = self
+                .baseline
+                .profile_for(&subject.case)
+                .filter(|_| !subject.case.is_fully_expected());
+            subject.cells.retain(|(cell, _)| {
+                (choices.toolchains.is_empty()
+                    || choices
+                        .toolchains
+                        .iter()
+                        .chain(&baseline_release)
+                        .any(|choice| has_toolchain(choice, cell)))
+                    && (profiles.is_empty()
+                        || profiles.contains(&cell.profile.as_str())
+                        || baseline.as_ref() == Some(&cell.profile))
+                    && (choices.archs.is_empty() || choices.archs.contains(&cell.arch))
+            });
+            subject.unbatch();
+        }
+        Ok(())
+    }
+
+    /// Each cell, with its failure if it did not build.
+    pub fn cells(&self) -> impl Iterator<Item = (&Cell, Option<&Failure>)> {
+        self.subjects.iter().flat_map(|subject| &subject.cells).map(|(cell, supply)| match supply {
+            Supply::Built(build) => (cell, build.product.as_ref().err()),
+            Supply::Recipe(_) => unreachable!("a pack is made of built cells"),
+        })
+    }
+}
+
+impl Subject {
+    fn unbatch(&mut self) {
+        self.batches = vec![(0..self.cells.len()).collect()];
+    }
+}

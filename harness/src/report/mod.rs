@@ -1,0 +1,45 @@
+//! Turns events and results into text. Nothing else prints, apart from the front ends.
+
+mod case;
+mod summary;
+mod terminal;
+
+pub use case::case_text;
+pub use summary::{pack_text, summary_text};
+pub use terminal::{Terminal, installing_text};
+
+use console::{Style, StyledObject};
+
+use crate::suite::Verdict;
+
+/// Colours text by verdict, if the terminal takes colours.
+fn paint<T>(verdict: Verdict, text: T) -> StyledObject<T> {
+    let style = match verdict {
+        Verdict::KnownBug => Style::new().magenta(),
+        _ if verdict.is_passing() => Style::new().green(),
+        _ if verdict.is_failing() => Style::new().red().bold(),
+        _ => Style::new().yellow(),
+    };
+    style.apply_to(text)
+}
+
+/// The distinct items, in the order in which they first come.
+fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    items.into_iter().fold(Vec::new(), |mut seen, item| {
+        if !seen.contains(&item) {
+            seen.push(item);
+        }
+        seen
+    })
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Names and messages come from users' files and programs, and must not steer the terminal.
+fn harmless(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() && c != '\n' && c != '\t' { '\u{fffd}' } else { c })
+        .collect()
+}

@@ -1,0 +1,111 @@
+//! The totals of a run, what ran where, and a recap of its failures.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use super::{count, distinct, harmless, paint};
+use crate::execute::Executor;
+use crate::matrix::{CellResult, Document, Pack};
+use crate::suite::Verdict;
+
+fn tally(verdicts: impl Iterator<Item = Verdict>) -> String {
+    let mut counts = BTreeMap::new();
+    verdicts.for_each(|verdict| *counts.entry(verdict).or_insert(0) += 1);
+    let parts: Vec<_> = counts
+        .into_iter()
+        .map(|(verdict, n)| paint(verdict, format!("{n} {verdict}")).to_string())
+        .collect();
+    parts.join(", ")
+}
+
+pub fn summary_text(document: &Document, elapsed: Duration) -> String {
+    let cells = &document.cells;
+    let (cases, total) = (count(document.cases.len(), "case"), count(cells.len(), "cell"));
+    let mut lines = vec![format!(
+        "{cases}, {total} in {:.1} s: {}",
+        elapsed.as_secs_f64(),
+        tally(cells.iter().map(|cell| cell.verdict))
+    )];
+    let ran = |executor| cells.iter().filter(|cell| cell.ran && cell.executor == executor).count();
+    let card = document.gpu.as_ref().map(|driver| {
+        let names = distinct(driver.devices.iter().map(|device| device.name.as_str()));
+        format!(" ({}, CUDA {} driver)", names.join(", "), driver.release)
+    });
+    let idle = cells.iter().filter(|cell| !cell.ran).count();
+    lines.push(format!(
+        "ran on the GPU: {}{}; on the PTX executor: {}; not run: {idle}",
+        ran(Executor::Gpu),
+        card.unwrap_or_default(),
+        ran(Executor::Ptx)
+    ));
+    if ran(Executor::Ptx) > 0 {
+        lines.push("for cells on the PTX executor, machine code was built and not run: wrong code from ptxas cannot show".to_owned());
+    }
+    lines.extend(idle_profiles(cells));
+    for case in &document.cases {
+        let failures =
+            || cells.iter().filter(|cell| cell.case == case.name && cell.verdict.is_failing());
+        let releases = distinct(failures().map(|cell| cell.toolchain.to_string()));
+        if !releases.is_empty() {
+            let (name, verdicts) =
+                (harmless(&case.name), tally(failures().map(|cell| cell.verdict)));
+            lines.push(format!(
+                "{} {name}: {verdicts} on {}",
+                paint(Verdict::Mismatch, "FAIL"),
+                releases.join(", ")
+            ));
+        }
+    }
+    if !cells.iter().any(|cell| cell.verdict.is_judged()) {
+        lines.push(paint(Verdict::Mismatch, "no cell was judged").to_string());
+    }
+    lines.join("\n")
+}
+
+/// Names the profiles whose flags changed no machine code, and so tested nothing new.
+fn idle_profiles(cells: &[CellResult]) -> Option<String> {
+    let mut codes: HashMap<&str, BTreeMap<_, _>> = HashMap::new();
+    for cell in cells.iter().filter(|cell| cell.verdict != Verdict::Skipped || cell.code.is_some())
+    {
+        codes
+            .entry(&cell.profile)
+            .or_default()
+            .insert((&cell.case, &cell.variant, cell.toolchain, cell.arch), &cell.code);
+    }
+    // Programs have no code digest, and their host code differs anyway.
+    codes.retain(|_, built| built.values().all(|code| code.is_some()));
+    let mut profiles = distinct(cells.iter().map(|cell| cell.profile.as_str()));
+    profiles.sort_by_key(|name| *name != "release");
+    let twins = profiles.iter().enumerate().filter_map(|(index, name)| {
+        let twin = profiles[..index]
+            .iter()
+            .find(|other| codes.get(*other).is_some_and(|built| codes.get(name) == Some(built)))?;
+        Some(format!("{name} as {twin}"))
+    });
+    let twins: Vec<String> = twins.collect();
+    (!twins.is_empty()).then(|| {
+        format!(
+            "flags that changed nothing here, giving the same machine code: {}",
+            twins.join(", ")
+        )
+    })
+}
+
+/// What a pack holds, and why some of its cells did not build.
+pub fn pack_text(pack: &Pack, path: &str) -> String {
+    let verdicts =
+        pack.cells().map(|(_, failure)| failure.map_or(Verdict::Built, |failure| failure.verdict));
+    let (cases, cells) = (count(pack.subjects.len(), "case"), count(pack.cells().count(), "cell"));
+    let failures = distinct(
+        pack.cells().filter_map(|(_, failure)| Some((failure?.verdict, &failure?.message))),
+    );
+    let told = failures
+        .iter()
+        .take(8)
+        .map(|(verdict, why)| format!("  {verdict}: {}\n", harmless(why).replace('\n', "\n    ")));
+    format!(
+        "packed {cases}, {cells}: {}\n{}next, where there is a GPU: warpdiff run --pack {path}",
+        tally(verdicts),
+        told.collect::<String>()
+    )
+}

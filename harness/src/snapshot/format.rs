@@ -1,0 +1,168 @@
+//! The body of a snapshot file: TOML, with a group of values for each set of cells that agree.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serializer};
+
+use crate::error::Result;
+use crate::judge::{Key, Record, Records, Site, Stored};
+use crate::suite::Profile;
+use crate::suite::reader::{File, Node};
+use crate::value::{Allowance, Array, ScalarType, Value};
+
+const FORMAT: u32 = 1;
+
+pub(super) fn render(records: &Records) -> String {
+    let mut groups: Vec<(_, &Record, Vec<&Key>)> = Vec::new();
+    for (key, record) in &records.0 {
+        let identity: Vec<_> =
+            record.iter().map(|(name, stored)| (name, stored.shape(), stored.digest())).collect();
+        match groups.iter_mut().find(|(other, ..)| *other == identity) {
+            Some((_, _, keys)) => keys.push(key),
+            None => groups.push((identity, record, vec![key])),
+        }
+    }
+    let mut text = format!("format = {FORMAT}\n");
+    for (_, record, keys) in &groups {
+        text += &format!("\n[[group]]\n{}", render_cells(keys));
+        for (name, stored) in *record {
+            let first = groups[0].1.get(name).map(Stored::values);
+            let difference =
+                first.and_then(|first| stored.values().compare(first, &Allowance::EXACT));
+            let remark = difference.map(|mut difference| {
+                difference.sampled = stored.is_sampled();
+                format!(
+                    "# Differs from the first group {}.\n",
+                    difference.size(&name.escape_debug().to_string())
+                )
+            });
+            text += &format!(
+                "\n[group.outputs.{}]\n{}{}",
+                toml_key(name),
+                remark.unwrap_or_default(),
+                render_output(stored)
+            );
+        }
+    }
+    text
+}
+
+fn toml_key(name: &str) -> String {
+    let is_bare =
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    if is_bare { name.to_owned() } else { toml_string(name) }
+}
+
+/// Always on one line. JSON's escapes are TOML's too, but TOML also wants DEL escaped.
+fn toml_string(text: &str) -> String {
+    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
+}
+
+fn render_cells(keys: &[&Key]) -> String {
+    let usual = Profile::built_in();
+    let mut rows: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for key in keys {
+        rows.entry((key.site, key.release)).or_default().push(&key.profile);
+    }
+    let row = |((site, release), mut profiles): ((Site, _), Vec<&str>)| {
+        profiles.sort_by_key(|name| {
+            usual.iter().position(|profile| profile.name == *name).unwrap_or(usual.len())
+        });
+        let device = site.device.map(|device| format!(" on {device}")).unwrap_or_default();
+        format!("cells.\"{} {} {release}{device}\" = {profiles:?}\n", site.executor, site.arch)
+    };
+    rows.into_iter().map(row).collect()
+}
+
+fn render_output(stored: &Stored) -> String {
+    let mut text = String::new();
+    if let Stored::Sampled { len, digest, step, .. } = stored {
+        text += &format!("len = {len}\ndigest = \"{digest}\"\nstep = {step}\n");
+    }
+    let rows: Vec<String> = match stored.values() {
+        Value::Text(lines) => {
+            text += "lines = [\n";
+            lines.split_inclusive('\n').map(toml_string).collect()
+        }
+        Value::Array(array) => {
+            text += &format!("type = \"{}\"\nvalues = [\n", array.ty());
+            let shown: Vec<String> = array.iter().map(|bits| array.ty().show(bits)).collect();
+            shown
+                .chunks(if array.ty().size() == 8 { 4 } else { 8 })
+                .map(|row| row.join(", "))
+                .collect()
+        }
+    };
+    rows.iter().fold(text, |text, row| text + "  " + row + ",\n") + "]\n"
+}
+
+pub(super) fn parse(path: &Path, text: String) -> Result<Records> {
+    File { path: path.to_owned(), text }.read(&["format", "group"], |table| {
+        let format = table.need("format")?;
+        if format.integer::<u32>()? != FORMAT {
+            return Err(format.error("a later warpdiff wrote this snapshot"));
+        }
+        let mut records = Records::default();
+        for group in table.list("group", |node| node.table(&["cells", "outputs"]))? {
+            let output = |(name, node): (&str, Node)| Ok((name.to_owned(), parse_output(node)?));
+            let record = Arc::new(
+                group.named("outputs")?.into_iter().map(output).collect::<Result<Record>>()?,
+            );
+            for (row, node) in group.named("cells")? {
+                for item in node.items() {
+                    let key = parse_key(row, item.string()?).ok_or_else(|| {
+                        node.error("expected a key such as \"gpu sm_90 13.0.88\"")
+                    })?;
+                    if records.0.insert(key, Arc::clone(&record)).is_some() {
+                        return Err(item.error("this cell is in two groups"));
+                    }
+                }
+            }
+        }
+        Ok(records)
+    })
+}
+
+fn parse_key(row: &str, profile: String) -> Option<Key> {
+    let (executor, arch, release, device) = match row.split(' ').collect::<Vec<_>>()[..] {
+        [executor, arch, release] => (executor, arch, release, None),
+        [executor, arch, release, "on", device] => {
+            (executor, arch, release, Some(device.parse().ok()?))
+        }
+        _ => return None,
+    };
+    let site = Site { executor: executor.parse().ok()?, arch: arch.parse().ok()?, device };
+    Some(Key { site, release: release.parse().ok()?, profile })
+}
+
+fn parse_output(node: Node) -> Result<Stored> {
+    let table = node.table(&["type", "values", "lines", "len", "digest", "step"])?;
+    let value = match table.optional("type", Node::one_of::<ScalarType>)? {
+        Some(ty) => Value::Array(Array::from_bits(
+            ty,
+            table.list("values", |item| item.check(ty.parse(item.literal()?)))?,
+        )),
+        None => Value::Text(
+            table.need("lines").and_then(|_| table.list("lines", Node::string))?.concat(),
+        ),
+    };
+    let Some(digest) = table.optional("digest", Node::parsed)? else {
+        return Ok(Stored::Whole(Arc::new(value)));
+    };
+    let step = table.need("step")?.integer::<usize>()?.max(1);
+    Ok(Stored::Sampled { len: table.need("len")?.integer()?, digest, step, samples: value })
+}
+
+pub(super) fn serialize<S: Serializer>(
+    records: &Records,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&render(records))
+}
+
+pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Records, D::Error> {
+    parse(Path::new("snapshot"), String::deserialize(deserializer)?)
+        .map_err(serde::de::Error::custom)
+}

@@ -1,0 +1,72 @@
+use std::sync::Arc;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::execute::{Executor, Output};
+use crate::judge::{Site, Stored};
+use crate::suite::Arch;
+use crate::testing::{case, seeded};
+use crate::value::{Array, ScalarType, Value};
+
+const OUT: &str =
+    "about = \"Has: \\\"quotes\\\" # and\\n---\\nlines\"\n[buffers.out]\ntype = \"f32\"\nlen = 1";
+
+fn digests(records: &Records) -> Vec<(&Key, Vec<(&String, Digest)>)> {
+    records
+        .0
+        .iter()
+        .map(|(key, record)| {
+            (key, record.iter().map(|(name, stored)| (name, stored.digest())).collect())
+        })
+        .collect()
+}
+
+fn any_value() -> impl Strategy<Value = Value> {
+    let ty = proptest::sample::select(vec![
+        ScalarType::U64,
+        ScalarType::I8,
+        ScalarType::Bf16,
+        ScalarType::F32,
+        ScalarType::F64,
+    ]);
+    let bits = proptest::collection::vec(any::<u64>(), 0..20);
+    prop_oneof![
+        (ty, bits, 1..120usize)
+            .prop_map(|(ty, bits, copies)| Value::Array(Array::from_bits(ty, bits.repeat(copies)))),
+        "(\\PC|[\\x00-\\x1f\\x7f\"\\\\ ]|\r\n|\n---\n){0,30}".prop_map(Value::Text),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded(64))]
+
+    #[test]
+    fn a_written_snapshot_reads_back(name in "[a-z./ \"\n]{1,6}", values in proptest::collection::vec(any_value(), 1..4)) {
+        let record = |(index, value)| {
+            let site = Site { executor: Executor::Gpu, arch: Arch::new(80), device: (index == 1).then_some(Arch::new(89)) };
+            let key = Key { site, release: "13.0.88".parse().unwrap(), profile: format!("p{index}") };
+            (key, Arc::new([(name.clone(), Stored::of(&Output::new(value)))].into()))
+        };
+        let records = Records(values.into_iter().enumerate().map(record).collect());
+        let (folder, case) = (tempfile::tempdir().unwrap(), case(OUT));
+        let store = Store(folder.path().to_owned());
+        write(&store.path(&case), &case, &records).unwrap();
+        let read = store.read(&case).unwrap();
+        prop_assert!(read.is_of(&case));
+        prop_assert_eq!(digests(&read.records), digests(&records));
+        prop_assert_eq!(format::render(&read.records), format::render(&records));
+    }
+}
+
+#[test]
+fn a_damaged_snapshot_is_an_error_with_its_line() {
+    let (folder, case) = (tempfile::tempdir().unwrap(), case(OUT));
+    let store = Store(folder.path().to_owned());
+    for (body, words) in [("format = 2", "k.snap:4:10"), ("format = 1\n<<<<<<< HEAD", "k.snap:5:")]
+    {
+        std::fs::write(store.path(&case), format!("---\ndescription: x\n---\n{body}\n")).unwrap();
+        let complaint = store.read(&case).unwrap_err().to_string();
+        assert!(complaint.contains(words), "{complaint}");
+    }
+}

@@ -1,0 +1,193 @@
+//! A kernel case's buffers, and the ways to fill them.
+
+use serde::{Deserialize, Serialize};
+
+use super::STDOUT;
+use super::reader::{Node, Table};
+use crate::error::Result;
+use crate::value::{Array, ScalarType, Tolerance, Tolerances, Ulps, inputs};
+
+/// The largest buffer. Every distinct result of a case is held in memory at once.
+const MAX_BYTES: usize = 256 << 20;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Buffer {
+    pub name: String,
+    pub contents: Contents,
+    /// Whether it is an output. `None` is an input that counts as one if a launch changes it.
+    pub compare: Option<bool>,
+    /// The launches may leave elements unwritten.
+    pub partial: bool,
+    pub tolerances: Tolerances,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Contents {
+    Given(Array),
+    /// Filled with a pattern that shows what was left unwritten.
+    Poison {
+        ty: ScalarType,
+        len: usize,
+    },
+}
+
+impl Contents {
+    pub fn ty(&self) -> ScalarType {
+        match self {
+            Contents::Given(values) => values.ty(),
+            Contents::Poison { ty, .. } => *ty,
+        }
+    }
+
+    /// The number of elements.
+    pub fn count(&self) -> usize {
+        match self {
+            Contents::Given(values) => values.len(),
+            Contents::Poison { len, .. } => *len,
+        }
+    }
+}
+
+const SOURCES: [&str; 6] = ["values", "fill", "range", "random", "edges", "npy"];
+
+/// Reads a buffer and its `expect`.
+pub(super) fn read(name: &str, node: Node) -> Result<(Buffer, Option<Array>)> {
+    let table = node.table(
+        &[&SOURCES[..], &["type", "len", "expect", "tolerance", "compare", "partial"]].concat(),
+    )?;
+    if [STDOUT, "null"].contains(&name) {
+        return Err(node.error(format!("`{name}` is reserved; give the buffer another name")));
+    }
+    let ty = table.need("type")?.one_of()?;
+    let expect = table.optional("expect", |node| read_values(node, ty))?;
+    let len = table.optional("len", |node| read_len(node, ty))?;
+    let contents = read_contents(&table, ty, len.or(expect.as_ref().map(Array::len)))?;
+    for (key, stated) in [("len", len), ("expect", expect.as_ref().map(Array::len))] {
+        if let Some(stated) = stated.filter(|&stated| stated != contents.count()) {
+            let message =
+                format!("`{key}` gives {stated} elements, but the buffer has {}", contents.count());
+            return Err(table.need(key)?.error(message));
+        }
+    }
+    if !ty.is_float() {
+        table.forbid(&["tolerance"], "is for floats; integers compare exactly")?;
+    }
+    let compare = table.optional("compare", Node::boolean)?;
+    if compare == Some(false) {
+        table.forbid(&["expect"], "would never be checked with `compare = false`")?;
+    }
+    let is_output = expect.is_some() || matches!(contents, Contents::Poison { .. });
+    let buffer = Buffer {
+        name: name.to_owned(),
+        contents,
+        compare: compare.or(is_output.then_some(true)),
+        partial: table.flag("partial")?,
+        tolerances: table.optional("tolerance", read_tolerances)?.unwrap_or_default(),
+    };
+    Ok((buffer, expect))
+}
+
+fn read_len(node: Node, ty: ScalarType) -> Result<usize> {
+    let most = MAX_BYTES / ty.size();
+    match node.integer()? {
+        len if (1..=most).contains(&len) => Ok(len),
+        _ => {
+            Err(node
+                .error(format!("`len` must be from 1 to {most}, which is {} MiB", MAX_BYTES >> 20)))
+        }
+    }
+}
+
+fn read_contents(table: &Table, ty: ScalarType, len: Option<usize>) -> Result<Contents> {
+    let need_len = || len.ok_or_else(|| table.node.error("missing key `len`"));
+    let Some(first) = SOURCES.iter().position(|key| table.get(key).is_some()) else {
+        return Ok(Contents::Poison { ty, len: need_len()? });
+    };
+    let (key, node) = (SOURCES[first], table.need(SOURCES[first])?);
+    table.forbid(&SOURCES[first + 1..], &format!("cannot fill a buffer that has `{key}`"))?;
+    let values = match key {
+        "values" => read_values(node, ty)?,
+        "npy" => read_npy(node, ty)?,
+        "fill" => Array::from_bits(ty, std::iter::repeat_n(read_element(node, ty)?, need_len()?)),
+        "range" => {
+            let range = node.table(&["start", "step"])?;
+            let [start, step] = ["start", "step"].map(|key| range.optional(key, Node::literal));
+            node.check(inputs::range(ty, need_len()?, start?.unwrap_or("0"), step?.unwrap_or("1")))?
+        }
+        "random" => {
+            let random = node.table(&["seed", "min", "max"])?;
+            let bounds = match random.get("min").or(random.get("max")) {
+                Some(_) => Some((random.need("min")?.literal()?, random.need("max")?.literal()?)),
+                None => None,
+            };
+            node.check(inputs::random(ty, need_len()?, random.need("seed")?.integer()?, bounds))?
+        }
+        _ => {
+            let repeat = if node.is_table() {
+                read_len(node.table(&["repeat"])?.need("repeat")?, ty)?
+            } else if node.boolean()? {
+                1
+            } else {
+                return Err(node.error("write `edges = true`, or leave the key out"));
+            };
+            inputs::edges(
+                ty,
+                len.unwrap_or((repeat * inputs::EDGE_COUNT).min(MAX_BYTES / ty.size())),
+                repeat,
+            )
+        }
+    };
+    Ok(Contents::Given(values))
+}
+
+pub(super) fn read_element(node: Node, ty: ScalarType) -> Result<u64> {
+    node.check(ty.parse(node.literal()?))
+}
+
+/// A list of literals, or the path of an `.npy` file.
+fn read_values(node: Node, ty: ScalarType) -> Result<Array> {
+    if node.is_string() && node.literal()?.ends_with(".npy") {
+        return read_npy(node, ty);
+    }
+    let elements: Vec<u64> =
+        node.items().into_iter().map(|item| read_element(item, ty)).collect::<Result<_>>()?;
+    if elements.is_empty() {
+        return Err(node.error("a buffer needs at least one element"));
+    }
+    Ok(Array::from_bits(ty, elements))
+}
+
+fn read_npy(node: Node, ty: ScalarType) -> Result<Array> {
+    let file = node.check(std::fs::File::open(node.path()?.1))?;
+    match node.check(Array::from_npy(std::io::BufReader::new(file), MAX_BYTES))? {
+        array if array.is_empty() => Err(node.error("the file holds no elements")),
+        array if array.ty() == ty => Ok(array),
+        // NumPy has no bf16, so its bits travel as u16.
+        array if (array.ty(), ty) == (ScalarType::U16, ScalarType::Bf16) => {
+            Ok(Array::from_bits(ty, array.iter()))
+        }
+        array => {
+            Err(node.error(format!("the file holds {}, but the buffer's type is {ty}", array.ty())))
+        }
+    }
+}
+
+const LIMITS: [&str; 3] = ["ulp", "relative", "absolute"];
+
+/// Limits for every float mode, and tables of limits for single modes.
+pub(super) fn read_tolerances(node: Node) -> Result<Tolerances> {
+    let table = node.table(&[LIMITS, ["strict", "contracted", "fast"]].concat())?;
+    let general = Some(read_limits(&table)?).filter(|limits| *limits != Tolerance::EXACT);
+    let mode = |key| -> Result<_> {
+        Ok(table.optional(key, |node| read_limits(&node.table(&LIMITS)?))?.or(general))
+    };
+    Ok(Tolerances { strict: mode("strict")?, contracted: mode("contracted")?, fast: mode("fast")? })
+}
+
+fn read_limits(table: &Table) -> Result<Tolerance> {
+    Ok(Tolerance {
+        ulp: table.optional("ulp", Node::integer)?.map(Ulps),
+        relative: table.optional("relative", Node::amount)?,
+        absolute: table.optional("absolute", Node::amount)?,
+    })
+}

@@ -1,0 +1,166 @@
+//! A checked case: code, inputs and what counts as right.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+
+use super::{Arch, Argument, Buffer, Contents, KnownBug, Verdict};
+use crate::digest::Digest;
+use crate::value::{Array, FloatMode, Tolerance, Tolerances, Value};
+
+/// The name of the output that holds printed text.
+pub const STDOUT: &str = "stdout";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Case {
+    pub name: String,
+    /// Its place among the cases, which filters match: `field/acosf_domain`.
+    pub path: String,
+    pub about: String,
+    /// Changes when the case file or a source does, which outdates proposed snapshots.
+    pub fingerprint: Digest,
+    /// Compilers run here, so sources and flags are relative to it.
+    pub folder: PathBuf,
+    pub sources: Vec<String>,
+    pub flags: Vec<String>,
+    pub kind: Kind,
+    /// The right answer for each output that has one, by name.
+    pub expect: BTreeMap<String, Value>,
+    pub tolerances: Tolerances,
+    /// What to drop from text before comparing it.
+    pub ignore: Vec<Pattern>,
+    /// Runs may differ within the tolerance.
+    pub noisy: bool,
+    pub integers_follow_float_mode: bool,
+    /// The verdict that counts as `pass`.
+    pub verdict: Option<Verdict>,
+    pub known_bugs: Vec<KnownBug>,
+    pub timeout: Duration,
+    pub compile_timeout: Duration,
+    pub min_arch: Option<Arch>,
+    /// The only profiles that it runs under; empty for all.
+    pub profiles: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Kind {
+    Kernel(Kernel),
+    Program(Program),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Kernel {
+    pub launches: Vec<Launch>,
+    pub buffers: Vec<Buffer>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Launch {
+    /// As the source spells it, or mangled.
+    pub kernel: String,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub args: Vec<Argument>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Program {
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    /// What each run finds in its working folder.
+    pub data: Vec<DataFile>,
+    pub exit: i32,
+    /// Failing CUDA calls are part of the program's normal work.
+    pub cuda_errors: bool,
+    pub sort_lines: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct DataFile {
+    /// Relative to the working folder.
+    pub path: PathBuf,
+    /// `None` for a folder.
+    pub contents: Option<serde_bytes::ByteBuf>,
+}
+
+/// A regular expression in which `^` and `$` match at each line.
+#[derive(Debug, Clone, SerializeDisplay, DeserializeFromStr)]
+pub struct Pattern(pub regex::Regex);
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Pattern) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+impl std::str::FromStr for Pattern {
+    type Err = regex::Error;
+
+    fn from_str(text: &str) -> Result<Pattern, regex::Error> {
+        regex::RegexBuilder::new(text).multi_line(true).build().map(Pattern)
+    }
+}
+
+impl std::fmt::Display for Pattern {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Kind {
+    pub(super) fn default_timeout(&self) -> Duration {
+        Duration::from_secs(if matches!(self, Kind::Kernel(_)) { 10 } else { 300 })
+    }
+}
+
+impl Case {
+    pub fn kernel(&self) -> Option<&Kernel> {
+        match &self.kind {
+            Kind::Kernel(kernel) => Some(kernel),
+            Kind::Program(_) => None,
+        }
+    }
+
+    pub fn buffers(&self) -> &[Buffer] {
+        self.kernel().map_or(&[], |kernel| &kernel.buffers)
+    }
+
+    pub fn buffer(&self, name: &str) -> Option<&Buffer> {
+        self.buffers().iter().find(|buffer| buffer.name == name)
+    }
+
+    /// What a buffer holds before the first launch, if it is an input.
+    pub fn input(&self, name: &str) -> Option<&Array> {
+        match &self.buffer(name)?.contents {
+            Contents::Given(values) => Some(values),
+            Contents::Poison { .. } => None,
+        }
+    }
+
+    /// Whether every source is PTX, so that no front end runs.
+    pub fn is_ptx(&self) -> bool {
+        self.sources.iter().all(|source| source.ends_with(".ptx"))
+    }
+
+    /// The tolerance that the case states for an output.
+    pub fn tolerance(&self, output: &str, mode: FloatMode) -> Option<Tolerance> {
+        let own = self.buffer(output).map(|buffer| buffer.tolerances).unwrap_or_default();
+        own.or(self.tolerances).for_mode(mode)
+    }
+
+    /// Whether `expect` covers every output that the case is known to have before it runs.
+    pub fn is_fully_expected(&self) -> bool {
+        let mut outputs = self.buffers().iter().filter(|buffer| buffer.compare == Some(true));
+        self.kernel().is_some()
+            && !self.expect.is_empty()
+            && outputs.all(|buffer| self.expect.contains_key(&buffer.name))
+    }
+
+    pub fn runs_under(&self, profile: &str) -> bool {
+        self.profiles.is_empty() || self.profiles.iter().any(|name| name == profile)
+    }
+}

@@ -1,0 +1,202 @@
+//! Reads a case file.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::config::read_flags;
+use super::reader::{File, Node, Table};
+use super::{Buffer, Case, Config, Flags, Kernel, Kind, Launch, Profile, Program, STDOUT, Verdict};
+use super::{argument, buffer, check_nvcc_path, known_bug, program};
+use crate::digest::Digest;
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::value::Value;
+
+const COMMON_KEYS: &[&str] = &[
+    "about",
+    "sources",
+    "flags",
+    "include",
+    "defines",
+    "launch",
+    "buffers",
+    "stdout",
+    "ignore",
+    "tolerance",
+    "noisy",
+    "integers_follow_float_mode",
+    "verdict",
+    "known_bug",
+    "timeout",
+    "compile_timeout",
+    "min_arch",
+    "profiles",
+];
+const PROGRAM_KEYS: &[&str] =
+    &["args", "env", "data", "libraries", "exit", "cuda_errors", "sort_lines"];
+
+pub(super) fn load(name: &str, path: &Path, config: &Config) -> Result<Case> {
+    let file = File::open(path)?;
+    let folder = files::folder_of(path).canonicalize().bad_input(path)?;
+    check_nvcc_path(&folder).map_err(Error::Input)?;
+    file.read(&[COMMON_KEYS, PROGRAM_KEYS].concat(), |table| {
+        let mut expect = BTreeMap::new();
+        expect.extend(
+            table
+                .optional("stdout", Node::string)?
+                .map(|text| (STDOUT.to_owned(), Value::Text(text))),
+        );
+        let kind = match table.get("launch") {
+            Some(_) => Kind::Kernel(read_kernel(table, &mut expect)?),
+            None => Kind::Program(read_program(table, &folder)?),
+        };
+        let sources = read_sources(table, &kind)?;
+        let timeout = table.optional("timeout", Node::seconds)?.or(config.timeout);
+        let profile = |node: Node| {
+            Ok(node.check(Profile::find(node.literal()?, &config.known_profiles))?.name.clone())
+        };
+        Ok(Case {
+            name: name.to_owned(),
+            path: super::path_within(&config.cases, path),
+            about: table.optional("about", Node::string)?.unwrap_or_default(),
+            fingerprint: fingerprint(&file.text, &folder, &sources)?,
+            flags: read_case_flags(table)?,
+            expect,
+            tolerances: table.optional("tolerance", buffer::read_tolerances)?.unwrap_or_default(),
+            ignore: table.list("ignore", Node::parsed)?,
+            noisy: table.flag("noisy")?,
+            integers_follow_float_mode: table.flag("integers_follow_float_mode")?,
+            verdict: table.optional("verdict", read_verdict)?,
+            known_bugs: table.list("known_bug", known_bug::read)?,
+            timeout: timeout.unwrap_or(kind.default_timeout()),
+            compile_timeout: table
+                .optional("compile_timeout", Node::seconds)?
+                .unwrap_or(config.compile_timeout),
+            min_arch: table.optional("min_arch", Node::parsed)?,
+            profiles: table.list("profiles", profile)?,
+            folder: folder.clone(),
+            sources,
+            kind,
+        })
+    })
+}
+
+pub(super) fn fingerprint(definition: &str, folder: &Path, sources: &[String]) -> Result<Digest> {
+    let mut parts = vec![Digest::of_bytes(definition.as_bytes())];
+    for path in sources.iter().map(|source| folder.join(source)) {
+        parts.push(Digest::of_bytes(&std::fs::read(&path).bad_input(&path)?));
+    }
+    Ok(Digest::of(&parts))
+}
+
+fn read_sources(table: &Table, kind: &Kind) -> Result<Vec<String>> {
+    let endings =
+        if matches!(kind, Kind::Kernel(_)) { &["cu", "ptx"] } else { program::SOURCE_ENDINGS };
+    let node = table.need("sources")?;
+    let sources =
+        table.list("sources", |node| node.check(source_name(&node.path()?.0, endings)))?;
+    if sources.is_empty() {
+        return Err(node.error("a case needs at least one source"));
+    }
+    Ok(sources)
+}
+
+/// A source's path as a compiler can safely be given it.
+pub(super) fn source_name(path: &Path, endings: &[&str]) -> Result<String, String> {
+    let name = check_nvcc_path(path)?;
+    if !path.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known)) {
+        return Err(format!("{name} does not end in .{}", endings.join(" or .")));
+    }
+    Ok(if name.starts_with('-') { format!("./{name}") } else { name.to_owned() })
+}
+
+fn read_case_flags(table: &Table) -> Result<Vec<String>> {
+    let checked = |node: Node, flags: Vec<String>| {
+        node.check(Flags::new(&flags).check_for_case()).map(|()| flags)
+    };
+    let one = |node: Node, flag: Result<String, String>| checked(node, vec![node.check(flag)?]);
+    let flags = [
+        table.list("include", |node| one(node, program::include_flag(&node.path()?.0)))?,
+        table.list("defines", |node| one(node, Ok(program::define_flag(&node.string()?))))?,
+        table.optional("flags", |node| checked(node, read_flags(node)?))?.into_iter().collect(),
+        table.list("libraries", |node| one(node, Ok(format!("-l{}", node.string()?))))?,
+    ];
+    Ok(flags.concat().concat())
+}
+
+fn read_verdict(node: Node) -> Result<Verdict> {
+    match node.one_of()? {
+        verdict if verdict == Verdict::Pass || Verdict::is_symptom(verdict) => Ok(verdict),
+        verdict => Err(node.error(format!("a case cannot expect `{verdict}`"))),
+    }
+}
+
+fn read_program(table: &Table, folder: &Path) -> Result<Program> {
+    table.forbid(&["buffers"], "needs a [[launch]]; a case without one is a program")?;
+    let mut data = program::Data::new(folder);
+    table.list("data", |node| node.check(data.add(&node.path()?.0)))?;
+    let variable = |(name, node): (&str, Node)| Ok((name.to_owned(), node.literal()?.to_owned()));
+    Ok(Program {
+        args: table.list("args", |node| Ok(node.literal()?.to_owned()))?,
+        env: table.named("env")?.into_iter().map(variable).collect::<Result<_>>()?,
+        data: data.into_files(),
+        exit: table.optional("exit", Node::integer::<u8>)?.unwrap_or(0).into(),
+        cuda_errors: table.flag("cuda_errors")?,
+        sort_lines: table.flag("sort_lines")?,
+    })
+}
+
+fn read_kernel(table: &Table, expect: &mut BTreeMap<String, Value>) -> Result<Kernel> {
+    table.forbid(PROGRAM_KEYS, "is for programs, and this case has a [[launch]]")?;
+    let nodes = table.named("buffers")?;
+    let mut buffers = Vec::new();
+    for &(name, node) in &nodes {
+        let (buffer, answer) = buffer::read(name, node)?;
+        expect.extend(answer.map(|values| (name.to_owned(), Value::Array(values))));
+        buffers.push(buffer);
+    }
+    let launches = table.list("launch", |node| read_launch(node, &buffers))?;
+    if launches.is_empty() {
+        return Err(table.need("launch")?.error("a kernel case needs at least one launch"));
+    }
+    let is_used =
+        |index| launches.iter().flat_map(|launch| &launch.args).any(|arg| arg.uses(index));
+    match (0..buffers.len()).find(|&index| !is_used(index)) {
+        Some(index) => {
+            Err(nodes[index].1.error(format!("no launch has `{}` in its `args`", nodes[index].0)))
+        }
+        None => Ok(Kernel { launches, buffers }),
+    }
+}
+
+fn read_launch(node: Node, buffers: &[Buffer]) -> Result<Launch> {
+    let table = node.table(&["kernel", "grid", "block", "shared_bytes", "args"])?;
+    // The limits of every architecture since sm_50.
+    let grid = read_dimensions(table.need("grid")?, [i32::MAX as u32, 65_535, 65_535])?;
+    let block = read_dimensions(table.need("block")?, [1024, 1024, 64])?;
+    if block.iter().product::<u32>() > 1024 {
+        return Err(table.need("block")?.error("a block holds at most 1024 threads"));
+    }
+    Ok(Launch {
+        kernel: table.need("kernel")?.string()?,
+        grid,
+        block,
+        shared_bytes: table.optional("shared_bytes", Node::integer)?.unwrap_or(0),
+        args: table.list("args", |node| argument::read(node, buffers))?,
+    })
+}
+
+fn read_dimensions(node: Node, limits: [u32; 3]) -> Result<[u32; 3]> {
+    let items = node.items();
+    if !(1..=3).contains(&items.len()) {
+        return Err(node.error("expected one to three sizes"));
+    }
+    let mut sizes = [1; 3];
+    for (axis, item) in items.into_iter().enumerate() {
+        sizes[axis] = item.integer()?;
+        if !(1..=limits[axis]).contains(&sizes[axis]) {
+            return Err(item.error(format!("this size must be from 1 to {}", limits[axis])));
+        }
+    }
+    Ok(sizes)
+}

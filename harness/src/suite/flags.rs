@@ -1,0 +1,341 @@
+//! What a list of nvcc flags means, and which compiler stage each flag is for.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::value::FloatMode;
+
+/// How hard ptxas optimises.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Level {
+    /// Plain `-G`.
+    Debug,
+    Optimised(u8),
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Level::Debug => f.write_str("G"),
+            Level::Optimised(level) => level.fmt(f),
+        }
+    }
+}
+
+/// Where an option goes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Route {
+    /// To `nvcc -ptx`; [`Flags::for_ptxas`] knows what ptxas needs of it.
+    Front,
+    Ptxas,
+    /// To the link of a program, and nowhere in a kernel case.
+    Link,
+    /// Only plain nvcc knows.
+    Unknown,
+    /// warpdiff sets it.
+    Reserved,
+}
+
+/// Short name, long name, whether a value follows, and route; from `nvcc --help`.
+const OPTIONS: &[(&str, &str, bool, Route)] = &[
+    ("I", "include-path", true, Route::Front),
+    ("D", "define-macro", true, Route::Front),
+    ("U", "undefine-macro", true, Route::Front),
+    ("O", "optimize", true, Route::Front),
+    ("g", "debug", false, Route::Front),
+    ("G", "device-debug", false, Route::Front),
+    ("isystem", "system-include", true, Route::Front),
+    ("include", "pre-include", true, Route::Front),
+    ("std", "std", true, Route::Front),
+    ("ccbin", "compiler-bindir", true, Route::Front),
+    ("Xcompiler", "compiler-options", true, Route::Front),
+    ("allow-unsupported-compiler", "allow-unsupported-compiler", false, Route::Front),
+    ("expt-relaxed-constexpr", "expt-relaxed-constexpr", false, Route::Front),
+    ("extended-lambda", "extended-lambda", false, Route::Front),
+    ("lineinfo", "generate-line-info", false, Route::Front),
+    ("fmad", "fmad", true, Route::Front),
+    ("ftz", "ftz", true, Route::Front),
+    ("prec-div", "prec-div", true, Route::Front),
+    ("prec-sqrt", "prec-sqrt", true, Route::Front),
+    ("use_fast_math", "use_fast_math", false, Route::Front),
+    ("maxrregcount", "maxrregcount", true, Route::Front),
+    ("rdc", "relocatable-device-code", true, Route::Front),
+    ("Xptxas", "ptxas-options", true, Route::Ptxas),
+    ("l", "library", true, Route::Link),
+    ("L", "library-path", true, Route::Link),
+    ("Xlinker", "linker-options", true, Route::Link),
+    ("dlto", "dlink-time-opt", false, Route::Unknown),
+    ("dopt", "dopt", true, Route::Unknown),
+    ("Xnvlink", "nvlink-options", true, Route::Unknown),
+    ("Xcicc", "Xcicc", true, Route::Unknown),
+    ("Xcudafe", "Xcudafe", true, Route::Unknown),
+    ("arch", "gpu-architecture", true, Route::Reserved),
+    ("code", "gpu-code", true, Route::Reserved),
+    ("gencode", "generate-code", true, Route::Reserved),
+    ("o", "output-file", true, Route::Reserved),
+    ("optf", "options-file", true, Route::Reserved),
+    ("c", "compile", false, Route::Reserved),
+    ("dc", "device-c", false, Route::Reserved),
+    ("E", "preprocess", false, Route::Reserved),
+    ("ptx", "ptx", false, Route::Reserved),
+    ("cubin", "cubin", false, Route::Reserved),
+    ("fatbin", "fatbin", false, Route::Reserved),
+    ("run", "run", false, Route::Reserved),
+];
+
+/// One option with its value.
+#[derive(Debug, Clone)]
+struct Flag {
+    /// The short name; empty for an option that is not in [`OPTIONS`].
+    name: &'static str,
+    value: String,
+    route: Route,
+    words: Vec<String>,
+}
+
+/// The flags of one nvcc command, in order.
+#[derive(Debug, Clone)]
+pub struct Flags(Vec<Flag>);
+
+impl Flags {
+    pub fn new(words: impl IntoIterator<Item: Into<String>>) -> Flags {
+        let mut words = words.into_iter().map(Into::into);
+        let mut flags = Vec::new();
+        while let Some(word) = words.next() {
+            let (name, takes_value, route, attached) = identify(&word);
+            let separate = if takes_value && attached.is_none() { words.next() } else { None };
+            let value = attached.map(str::to_owned).or(separate.clone()).unwrap_or_default();
+            flags.push(Flag {
+                name,
+                value,
+                route,
+                words: [word].into_iter().chain(separate).collect(),
+            });
+        }
+        Flags(flags)
+    }
+
+    /// Refuses what no profile or case may say.
+    pub fn check(&self) -> Result<(), String> {
+        if let Some(word) = self.words().iter().find(|word| word.contains(['$', '`', '\n'])) {
+            return Err(format!("nvcc would hand {word:?} to a shell; a flag cannot hold $ or `"));
+        }
+        match self.0.iter().find(|flag| flag.route == Route::Reserved) {
+            Some(Flag { name: "arch" | "code" | "gencode", words, .. }) => {
+                Err(format!("choose architectures with `--arch`, not with `{}`", words[0]))
+            }
+            Some(Flag { name: "optf", .. }) => {
+                Err("list the flags themselves, not an options file".to_owned())
+            }
+            Some(flag) => Err(format!("`{}` is warpdiff's to set", flag.words[0])),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses flags that would fight every profile.
+    pub fn check_for_case(&self) -> Result<(), String> {
+        self.check()?;
+        if self.sets_level() {
+            return Err("`-G` and the ptxas level belong to a profile, not to a case".to_owned());
+        }
+        Ok(())
+    }
+
+    pub fn words(&self) -> Vec<String> {
+        self.select(|_| true)
+    }
+
+    fn select(&self, keep: impl Fn(&Flag) -> bool) -> Vec<String> {
+        self.0.iter().filter(|flag| keep(flag)).flat_map(|flag| flag.words.clone()).collect()
+    }
+
+    fn values(&self, name: &'static str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |flag| flag.name == name).map(|flag| flag.value.as_str())
+    }
+
+    fn has(&self, name: &'static str) -> bool {
+        self.values(name).next().is_some()
+    }
+
+    fn switch(&self, name: &'static str) -> Option<bool> {
+        self.values(name).last().map(|value| value == "true")
+    }
+
+    /// The items of a list option. nvcc splits at commas, and its shell at spaces.
+    fn passed_on(&self, name: &'static str) -> Vec<&str> {
+        self.values(name)
+            .flat_map(|value| value.split([',', ' ']))
+            .filter(|item| !item.is_empty())
+            .collect()
+    }
+
+    fn stated_level(&self) -> Option<u8> {
+        let options = self.passed_on("Xptxas").join("=");
+        let values = options.match_indices("-O").chain(options.match_indices("--opt-level"));
+        let (start, name) =
+            values.filter(|(at, _)| *at == 0 || options[..*at].ends_with('=')).max()?;
+        options[start + name.len()..].trim_start_matches('=').get(..1)?.parse().ok()
+    }
+
+    fn sets_level(&self) -> bool {
+        self.has("G") || self.stated_level().is_some()
+    }
+
+    pub fn level(&self) -> Level {
+        if self.has("G") && !self.has("dopt") {
+            Level::Debug
+        } else {
+            Level::Optimised(self.stated_level().unwrap_or(3))
+        }
+    }
+
+    /// Whether a host `-O` stands where the author may have meant the device level.
+    pub fn optimises_host_only(&self) -> bool {
+        self.values("O").any(|level| level != "3") && !self.sets_level()
+    }
+
+    fn allows_fma(&self) -> bool {
+        self.switch("fmad").unwrap_or(true)
+    }
+
+    /// Whether a multiply and an add may become one instruction.
+    pub fn may_fuse(&self) -> bool {
+        self.allows_fma() && self.level() != Level::Debug
+    }
+
+    /// Whether subnormals are flushed, and whether division and square root are precise.
+    fn ftz_div_sqrt(&self) -> (bool, bool, bool) {
+        let fast = self.has("use_fast_math");
+        let or = |name, default| self.switch(name).unwrap_or(default);
+        (or("ftz", fast), or("prec-div", !fast), or("prec-sqrt", !fast))
+    }
+
+    pub fn float_mode(&self) -> FloatMode {
+        if self.has("use_fast_math") || self.ftz_div_sqrt() != (false, true, true) {
+            FloatMode::Fast
+        } else if self.may_fuse() {
+            FloatMode::Contracted
+        } else {
+            FloatMode::Strict
+        }
+    }
+
+    /// The float flags again in the form that link-time optimisation hears.
+    pub fn for_lto_link(&self) -> Vec<String> {
+        let (ftz, div, sqrt) = self.ftz_div_sqrt();
+        let changed = [
+            (!self.allows_fma(), "fma=0"),
+            (ftz, "ftz=1"),
+            (!div, "prec-div=0"),
+            (!sqrt, "prec-sqrt=0"),
+        ];
+        changed
+            .iter()
+            .filter(|(on, _)| *on)
+            .map(|(_, option)| format!("-Xnvlink=-Xnvvm=-{option}"))
+            .collect()
+    }
+
+    pub fn is_lto(&self) -> bool {
+        self.has("dlto")
+    }
+
+    pub fn is_relocatable(&self) -> bool {
+        self.switch("rdc") == Some(true) || self.is_lto()
+    }
+
+    /// Whether every flag is known to be for the front end, ptxas or the linker.
+    pub fn is_routable(&self) -> bool {
+        let quoted = self.values("Xptxas").any(|value| value.contains(['"', '\'', '\\']));
+        !quoted && self.0.iter().all(|flag| flag.route != Route::Unknown)
+    }
+
+    /// Whether a link may read files that no build step watches.
+    pub fn may_link_other_files(&self) -> bool {
+        self.0.iter().any(|flag| flag.route == Route::Link || flag.name.is_empty())
+    }
+
+    /// The flags of `nvcc -ptx`. Cells that agree on these share a front-end run.
+    pub fn for_front_end(&self) -> Vec<String> {
+        self.select(|flag| !matches!(flag.route, Route::Ptxas | Route::Link) && flag.name != "dlto")
+    }
+
+    /// The flags of `nvcc -c`.
+    pub fn for_compile(&self) -> Vec<String> {
+        self.select(|flag| flag.route != Route::Link)
+    }
+
+    /// What nvcc would pass to ptxas for routable flags.
+    pub fn for_ptxas(&self) -> Vec<String> {
+        let mut options = self.passed_on("Xptxas");
+        if !self.allows_fma() {
+            options.extend(["--fmad", "false"]);
+        }
+        options.extend(
+            self.values("maxrregcount").last().into_iter().flat_map(|most| ["-maxrregcount", most]),
+        );
+        if self.has("G") {
+            options.extend(["-g", "--dont-merge-basicblocks", "--return-at-end"]);
+        } else if self.has("lineinfo") {
+            options.push("--generate-line-info");
+        }
+        options.into_iter().map(str::to_owned).collect()
+    }
+
+    /// Folders that are searched for headers.
+    pub fn include_folders(&self) -> Vec<&str> {
+        let host =
+            self.passed_on("Xcompiler").into_iter().filter_map(|option| option.strip_prefix("-I"));
+        self.values("I")
+            .chain(self.values("isystem"))
+            .flat_map(|list| list.split(','))
+            .chain(host)
+            .collect()
+    }
+
+    /// Folders that are searched for libraries.
+    pub fn library_folders(&self) -> Vec<&str> {
+        self.values("L").flat_map(|list| list.split(',')).collect()
+    }
+
+    pub fn host_compiler(&self) -> Option<&str> {
+        self.values("ccbin").last()
+    }
+}
+
+/// A word's short name, whether that takes a value, its route, and a value that is part of the word.
+fn identify(word: &str) -> (&'static str, bool, Route, Option<&str>) {
+    let (spelled, attached) =
+        word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+    for &(short, long, takes_value, route) in OPTIONS {
+        if spelled.strip_prefix('-') == Some(short) || spelled.strip_prefix("--") == Some(long) {
+            return (short, takes_value, route, attached);
+        }
+    }
+    // One-letter options take their value with nothing between. `-Ofc`, `-lib` and `-link` only look like them.
+    let lookalike =
+        word.starts_with("-Of") || ["-lib", "-link", "-lto", "-ltoir", "-ldir"].contains(&spelled);
+    for &(short, _, takes_value, route) in
+        OPTIONS.iter().filter(|option| "IDUOlL".contains(option.0))
+    {
+        if let Some(value) =
+            word.strip_prefix('-').and_then(|rest| rest.strip_prefix(short)).filter(|_| !lookalike)
+        {
+            return (short, takes_value, route, Some(value));
+        }
+    }
+    ("", false, Route::Unknown, None)
+}
+
+/// nvcc puts paths between double quotes in shell commands, where these characters still act.
+pub fn check_nvcc_path(path: &Path) -> Result<&str, String> {
+    let safe = path.to_str().filter(|text| !text.contains(['$', '`', '"', '\\', '\n']));
+    safe.ok_or_else(|| {
+        format!(
+            "nvcc hands paths to a shell, so they must be UTF-8 without $ ` \" or \\: {}",
+            path.display()
+        )
+    })
+}

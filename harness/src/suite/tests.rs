@@ -1,0 +1,102 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::testing::{case, load, seeded};
+use crate::value::{FloatMode, Ulps};
+
+const GOOD: &str = r#"sources = ["k.cu"]
+[[launch]]
+kernel = "k"
+grid = 1
+block = 32
+args = ["out", { i32 = 5 }]
+[buffers.out]
+type = "u8"
+len = 2
+expect = [1, 2]
+"#;
+
+#[test]
+fn every_complaint_names_its_line() {
+    for (good, bad, line, words) in [
+        ("sources", "source", 1, "did you mean `sources`?"),
+        ("k.cu", "gone.cu", 1, "No such file"),
+        ("k.cu", "k.toml", 1, "does not end in .cu or .ptx"),
+        ("grid = 1", "grid = 0", 4, "from 1 to"),
+        ("grid = 1", "grid = 1 1", 4, ""),
+        ("block = 32", "block = [32, 33]", 5, "at most 1024 threads"),
+        ("block = 32", "block = \"32\"", 5, "expected a whole number"),
+        ("\"out\",", "\"outt\",", 6, "did you mean `out`?"),
+        ("i32 = 5", "i32 = 5e9", 6, "not a value of type i32"),
+        ("\"out\",", "", 7, "no launch has `out`"),
+        ("\"u8\"", "\"uint8\"", 8, "unknown value `uint8`"),
+        ("len = 2", "len = 999999999999", 9, "256 MiB"),
+        ("[1, 2]", "[1, 2, 3]", 10, "gives 3 elements"),
+        ("[1, 2]", "[1, 256]", 10, "256 does not fit u8"),
+        ("expect = [1, 2]", "tolerance = { ulp = 1 }", 10, "integers compare exactly"),
+        ("expect = [1, 2]", "fill = 1\nedges = true", 11, "cannot fill a buffer that has `fill`"),
+        ("[[launch]]", "flags = \"-arch=sm_80\"\n[[launch]]", 2, "`--arch`"),
+        ("[[launch]]", "flags = [\"-Xptxas\", \"-O1\"]\n[[launch]]", 2, "belong to a profile"),
+        ("[[launch]]", "ignore = ['(']\n[[launch]]", 2, "unclosed group"),
+        ("[[launch]]", "timeout = 0\n[[launch]]", 2, "expected seconds"),
+        ("[[launch]]", "exit = 1\n[[launch]]", 2, "is for programs"),
+    ] {
+        let complaint = load(&GOOD.replacen(good, bad, 1)).unwrap_err().to_string();
+        assert!(
+            complaint.contains(&format!("k.toml:{line}:")) && complaint.contains(words),
+            "{bad}:\n{complaint}"
+        );
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn a_mangled_case_loads_or_is_refused(at in 0..GOOD.len(), cut in 0..4usize, put in "[\\[\\]{}\"=.,\n0-9a-zé-]{0,3}") {
+        let text = format!("{}{put}{}", &GOOD[..at], &GOOD[(at + cut).min(GOOD.len())..]);
+        prop_assert!(matches!(load(&text), Ok(_) | Err(Error::Input(_))));
+    }
+}
+
+#[test]
+fn the_nearest_tolerance_wins() {
+    let case = case(
+        "tolerance = { ulp = 1, fast = { ulp = 2 } }\n[buffers.out]\ntype = \"f32\"\nlen = 1\ntolerance.strict = { ulp = 3 }",
+    );
+    let steps = [FloatMode::Strict, FloatMode::Contracted, FloatMode::Fast]
+        .map(|mode| case.tolerance("out", mode).unwrap().ulp);
+    assert_eq!(steps, [3, 1, 2].map(|steps| Some(Ulps(steps))));
+}
+
+#[test]
+fn the_float_mode_and_level_come_from_the_flags() {
+    use FloatMode::*;
+    for (flags, mode, level) in [
+        ("", Contracted, "3"),
+        ("-O1", Contracted, "3"),
+        ("-G", Strict, "G"),
+        ("--device-debug -dopt on", Contracted, "3"),
+        ("--fmad false -Xptxas=-v,-O1", Strict, "1"),
+        ("-fmad=false -fmad=true --ptxas-options --opt-level=2", Contracted, "2"),
+        ("-Xptxas -O0 -Xptxas -O2", Contracted, "2"),
+        ("-G --use_fast_math", Fast, "G"),
+        ("-prec-div=false -fmad=false", Fast, "3"),
+        ("-D -G", Contracted, "3"),
+    ] {
+        let parsed = Flags::new(flags.split_whitespace());
+        assert_eq!(
+            (parsed.float_mode(), parsed.level().to_string().as_str()),
+            (mode, level),
+            "{flags}"
+        );
+    }
+}
+
+#[test]
+fn a_flag_that_is_not_known_is_not_routed() {
+    assert!(Flags::new(["-Iinc", "-DX=1", "-std=c++17", "-lm", "-lineinfo"]).is_routable());
+    for flag in ["-Ofc=max", "-w", "-extra-device-vectorization"] {
+        assert!(!Flags::new([flag]).is_routable(), "{flag}");
+    }
+}

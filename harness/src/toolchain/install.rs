@@ -1,0 +1,232 @@
+//! Installs releases side by side with the user's own package client, which knows their mirrors.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Toolchain, host};
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::process::Command;
+use crate::suite::Release;
+
+/// What a user agrees to by installing.
+pub const LICENCE: &str = "NVIDIA's CUDA Toolkit licence (https://docs.nvidia.com/cuda/eula/)";
+
+const TIMEOUT: Duration = Duration::from_secs(3600);
+/// Earlier wheels hold only ptxas.
+const FIRST_WHEELS: Release = Release::new(13, 0);
+const FIRST_CONDA: Release = Release::new(12, 0);
+
+pub(super) fn folder() -> Result<PathBuf> {
+    Ok(files::home()?.join("toolchains"))
+}
+
+/// Says why `release` cannot be installed, if that is known without trying. `None` is the latest.
+pub fn can_install(release: Option<Release>) -> Result<(), String> {
+    match release {
+        Some(release) if release < FIRST_CONDA => {
+            Err(format!("only releases from {FIRST_CONDA} on can be installed"))
+        }
+        Some(release) if release < FIRST_WHEELS => conda().map(drop),
+        _ => pip().map(drop),
+    }
+}
+
+/// Installs `release`, or the latest for `None`, unless it is installed and works. `starting` is
+/// called before anything is downloaded.
+pub fn install(release: Option<Release>, starting: impl FnOnce()) -> Result<Arc<Toolchain>> {
+    let name = release.map_or("latest".to_owned(), |release| release.to_string());
+    let failed = |why: String| Error::Machine(format!("cannot install nvcc {name}: {why}"));
+    let work = folder()?.join(".staging").join(&name);
+    let _lock = files::lock_folder(&work)?;
+    let is_wanted =
+        |found: &Arc<Toolchain>| release.is_some_and(|release| release.includes(found.release));
+    let mut installed =
+        Toolchain::find_all()?.into_iter().filter(|found| found.managed && found.host.is_ok());
+    if let Some(toolchain) = installed.rfind(is_wanted) {
+        return Ok(toolchain);
+    }
+    can_install(release).map_err(failed)?;
+    starting();
+
+    // Under the lock, whatever is here was left by an install that was killed.
+    for leftover in
+        fs::read_dir(&work).cannot("read", &work)?.flatten().filter(|entry| entry.path().is_dir())
+    {
+        fs::remove_dir_all(leftover.path()).cannot("remove", &leftover.path())?;
+    }
+    let stage = tempfile::tempdir_in(&work).cannot("create a folder in", &work)?;
+    let (root, release) = assemble(release, stage.path()).map_err(|error| match error {
+        Error::Machine(why) => failed(why),
+        other => other,
+    })?;
+
+    let home = folder()?;
+    let place = home.join(release.to_string());
+    let _lock = files::lock_folder(&home)?;
+    if !Toolchain::at(&place).is_ok_and(|there| there.host.is_ok()) {
+        if place.exists() {
+            fs::rename(&place, stage.path().join("replaced")).cannot("replace", &place)?;
+        }
+        fs::rename(&root, &place).cannot("create", &place)?;
+    }
+    Toolchain::at(&place).map(Arc::new)
+}
+
+/// Removes the installed toolchains that `release` names, and returns their releases.
+pub fn remove(release: Release) -> Result<Vec<Release>> {
+    let home = folder()?;
+    let _lock = files::lock_folder(&home)?;
+    let mut removed = Vec::new();
+    for entry in fs::read_dir(&home).cannot("read", &home)?.flatten() {
+        let found = entry.file_name().to_string_lossy().parse().ok();
+        if let Some(found) = found.filter(|found| release.includes(*found)) {
+            // Moved first, so that no one finds half a toolchain.
+            let bin = tempfile::tempdir_in(&home).cannot("create a folder in", &home)?;
+            fs::rename(entry.path(), bin.path().join("removed")).cannot("remove", &entry.path())?;
+            removed.push(found);
+        }
+    }
+    Ok(removed)
+}
+
+/// Makes a working toolchain somewhere under `stage`, and returns its root and release.
+fn assemble(wanted: Option<Release>, stage: &Path) -> Result<(PathBuf, Release)> {
+    let root = match wanted {
+        Some(release) if release < FIRST_WHEELS => from_conda(release, stage)?,
+        _ => from_wheels(wanted, stage)?,
+    };
+    let release = Toolchain::at(&root)?.release;
+    if wanted.is_some_and(|wanted| !wanted.includes(release)) {
+        return Err(Error::Machine(format!("the packages hold nvcc {release}")));
+    }
+    // The system's compiler can be too new, and so can its C library's headers.
+    if let Err(problem) = try_out(&root, stage) {
+        let gcc = host::newest_gcc(&root).ok_or(problem.clone())?;
+        let platform = if cfg!(target_arch = "aarch64") { "linux-aarch64" } else { "linux-64" };
+        let packages =
+            [format!("gxx_impl_{platform}<{}", gcc + 1), format!("sysroot_{platform}<=2.28")];
+        conda_create(&root.join("host"), &packages).map_err(|error| match error {
+            Error::Machine(why) => {
+                Error::Machine(format!("{problem}\nand no other host compiler could be had: {why}"))
+            }
+            other => other,
+        })?;
+        try_out(&root, stage)?;
+    }
+    Ok((root, release))
+}
+
+fn try_out(root: &Path, stage: &Path) -> Result<()> {
+    let toolchain = Toolchain::at(root)?;
+    toolchain.host.as_ref().map_err(|why| Error::Machine(why.clone()))?;
+    let source =
+        "#include <cmath>\n__global__ void k(float* x) { *x = std::exp(*x); }\nint main() {}\n";
+    files::write_atomically(&stage.join("probe.cu"), source.as_bytes())?;
+    run(toolchain
+        .command()
+        .folder(stage)
+        .args(toolchain.flags([]).words())
+        .args(["probe.cu", "-o", "probe"]))
+}
+
+fn from_conda(release: Release, stage: &Path) -> Result<PathBuf> {
+    let (root, series) = (stage.join("toolkit"), release.series());
+    let packages = [
+        format!("cuda-nvcc-impl={release}"),
+        format!("cuda-cudart-dev={series}"),
+        format!("cuda-version={series}"),
+        format!("cuda-profiler-api={series}"),
+    ];
+    // Channels lack the profiler's header for some releases, which still build everything else.
+    conda_create(&root, &packages).or_else(|_| conda_create(&root, &packages[..3]))?;
+    Ok(root)
+}
+
+fn from_wheels(release: Option<Release>, stage: &Path) -> Result<PathBuf> {
+    // One call for all: a second install into the same target skips files.
+    let series =
+        release.map_or(format!(">={FIRST_WHEELS}"), |release| format!("=={}.*", release.series()));
+    let toolkit = format!("cuda-toolkit[nvcc,cudart,crt,nvvm,cccl,profiler]{series}");
+    let exact = release
+        .filter(|release| release.patch.is_some())
+        .map(|release| format!("nvidia-cuda-nvcc=={release}.*"));
+    let target = stage.join("wheels");
+    run(pip().map_err(Error::Machine)?.arg("--target").arg(&target).arg(toolkit).args(exact))?;
+
+    let packages = target.join("nvidia");
+    let mut roots =
+        fs::read_dir(&packages).cannot("read", &packages)?.flatten().map(|entry| entry.path());
+    let root = roots
+        .find(|root| root.join("bin/nvcc").exists())
+        .ok_or("there is none")
+        .cannot("find nvcc in", &packages)?;
+    add_links(&root).cannot("complete", &root)?;
+    Ok(root)
+}
+
+/// Wheels cannot hold symbolic links, and nvcc and linkers look for these.
+fn add_links(root: &Path) -> std::io::Result<()> {
+    let link = |target: &str, name: &str| {
+        if root.join(name).exists() { Ok(()) } else { symlink(target, root.join(name)) }
+    };
+    for entry in fs::read_dir(root.join("lib"))?.collect::<Result<Vec<_>, _>>()? {
+        let versioned = entry.file_name().to_string_lossy().into_owned();
+        if let Some((library, _)) = versioned.split_once(".so.") {
+            link(&versioned, &format!("lib/{library}.so"))?;
+        }
+    }
+    link("lib", "lib64")?;
+    fs::create_dir_all(root.join("nvvm/lib64"))?;
+    link("../../lib/libnvvm.so", "nvvm/lib64/libnvvm.so")
+}
+
+fn pip() -> Result<Command, String> {
+    let clients: [(&str, &[&str]); 3] = [
+        ("pip3", &["install", "--no-compile"]),
+        ("pip", &["install", "--no-compile"]),
+        ("uv", &["pip", "install"]),
+    ];
+    let found = clients
+        .iter()
+        .find_map(|(name, args)| Some(Command::new(which::which(name).ok()?).args(*args)));
+    // These settings guard Python environments, and `--target` touches none.
+    let unguarded =
+        found.map(|client| client.env("PIP_USER", "0").env("PIP_REQUIRE_VIRTUALENV", "0"));
+    unguarded.ok_or_else(|| "it needs pip or uv on PATH".to_owned())
+}
+
+fn conda() -> Result<Command, String> {
+    // Shells often know these only as functions, beside a variable that names the program.
+    let from_shell = ["MAMBA_EXE", "CONDA_EXE"].iter().filter_map(std::env::var_os);
+    let mut names = ["micromamba", "mamba", "conda"].map(Into::into).into_iter().chain(from_shell);
+    let found = names.find_map(|name| which::which(name).ok());
+    found.map(Command::new).ok_or_else(|| "it needs micromamba, mamba or conda on PATH".to_owned())
+}
+
+fn conda_create(prefix: &Path, packages: &[String]) -> Result<()> {
+    let options = [
+        "create",
+        "--yes",
+        "--quiet",
+        "--override-channels",
+        "--channel",
+        "conda-forge",
+        "--prefix",
+    ];
+    run(conda().map_err(Error::Machine)?.args(options).arg(prefix).args(packages))
+}
+
+fn run(command: Command) -> Result<()> {
+    let finished = command.run(TIMEOUT)?;
+    if finished.succeeded() {
+        return Ok(());
+    }
+    let log = finished.log();
+    let lines: Vec<&str> = log.lines().collect();
+    let tail = lines[lines.len().saturating_sub(8)..].join("\n    ");
+    Err(Error::Machine(format!("{} {}\n    {tail}", command.name(), finished.end)))
+}

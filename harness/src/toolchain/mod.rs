@@ -1,0 +1,194 @@
+//! Finds, identifies and installs nvcc releases.
+
+mod host;
+mod install;
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use regex::Regex;
+
+pub use install::{LICENCE, can_install, install, remove};
+
+use crate::digest::Digest;
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::process::Command;
+use crate::suite::{Arch, Flags, Release, check_nvcc_path};
+
+/// How long a tool may take to say what it is.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
+/// Flags that nvcc would take from the environment. They are put on its command line instead,
+/// where they count in cache keys and float modes, and show in commands to paste.
+const FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
+
+/// One nvcc release and its host compiler.
+#[derive(Debug)]
+pub struct Toolchain {
+    pub release: Release,
+    pub nvcc: PathBuf,
+    /// Whether `warpdiff toolchain install` put it there.
+    pub managed: bool,
+    /// The ptxas beside nvcc. Without one, every build goes through nvcc.
+    pub ptxas: Option<PathBuf>,
+    /// The host compiler, or why there is none that the release accepts.
+    pub host: Result<host::Host, String>,
+    archs: Vec<Arch>,
+    /// Changes whenever a part of the toolchain does.
+    pub identity: Digest,
+}
+
+impl Toolchain {
+    /// Identifies the nvcc at `path`, or in the toolkit folder at `path`.
+    pub fn at(path: &Path) -> Result<Toolchain> {
+        let nvcc = if path.is_dir() { path.join("bin/nvcc") } else { path.to_owned() };
+        let mut resolved = nvcc.canonicalize().cannot("find", &nvcc)?;
+        // A link to a launcher such as ccache works only under its own name.
+        if resolved.file_name() != nvcc.file_name()
+            && !resolved.with_file_name("nvcc.profile").exists()
+        {
+            resolved = files::current_dir()?.join(nvcc);
+        }
+        Toolchain::identify(resolved)
+    }
+
+    fn identify(nvcc: PathBuf) -> Result<Toolchain> {
+        static VERSION: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"release .*, V([\d.]+)").expect("a valid pattern"));
+        check_nvcc_path(&nvcc).map_err(Error::Machine)?;
+        let ask = |option| Ok(bare_nvcc(&nvcc).arg(option).run(PROBE_TIMEOUT)?.log());
+        let version: String = ask("--version")?;
+        let release = VERSION.captures(&version).and_then(|found| found[1].parse().ok());
+        let release = release.ok_or("`--version` names no CUDA release").cannot("use", &nvcc)?;
+        let archs = ask("--list-gpu-code")?
+            .split_whitespace()
+            .filter_map(|name| name.parse().ok())
+            .collect();
+
+        let root = root_of(&nvcc);
+        let host = host::choose(root, release);
+        let parts = [
+            "bin/nvcc",
+            "bin/nvcc.profile",
+            "bin/ptxas",
+            "bin/nvlink",
+            "nvvm/bin/cicc",
+            "nvvm/libdevice/libdevice.10.bc",
+        ];
+        let stamps: Vec<_> = parts
+            .iter()
+            .map(|part| root.join(part))
+            .chain([nvcc.clone()])
+            .map(|path| stamp(&path))
+            .collect();
+        let managed =
+            install::folder().and_then(|folder| folder.canonicalize().cannot("find", &folder));
+        // nvcc reads this, and ptxas by itself does not.
+        let adds_flags = std::env::var_os("PTXAS_FLAGS").is_some();
+        Ok(Toolchain {
+            release,
+            managed: managed.is_ok_and(|folder| nvcc.starts_with(folder)),
+            ptxas: Some(nvcc.with_file_name("ptxas"))
+                .filter(|ptxas| ptxas.is_file() && !adds_flags),
+            identity: Digest::of(&(&nvcc, version, stamps, &host)),
+            host,
+            archs,
+            nvcc,
+        })
+    }
+
+    /// Every toolchain on this machine, one for each release, oldest first.
+    pub fn find_all() -> Result<Vec<Arc<Toolchain>>> {
+        let within = |folder: &Path, prefix: &str| {
+            let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+            let named = entries.filter(|entry| {
+                let name = entry.file_name().to_string_lossy().into_owned();
+                name.starts_with(prefix) && !name.starts_with('.')
+            });
+            named.map(|entry| entry.path()).collect::<Vec<_>>()
+        };
+        // For one release the first place wins, and our own installs are known to work.
+        let mut places = within(&install::folder()?, "");
+        places.extend(which::which_all("nvcc").into_iter().flatten());
+        places.extend(
+            ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"]
+                .iter()
+                .filter_map(std::env::var_os)
+                .map(PathBuf::from),
+        );
+        places.extend(
+            ["/usr/local", "/opt"].iter().flat_map(|folder| within(Path::new(folder), "cuda")),
+        );
+        for sdk in within(Path::new("/opt/nvidia/hpc_sdk"), "Linux")
+            .iter()
+            .flat_map(|host| within(host, ""))
+        {
+            places.extend(within(&sdk.join("cuda"), "1"));
+        }
+        let mut found: Vec<Toolchain> =
+            places.iter().filter_map(|place| Toolchain::at(place).ok()).collect();
+        crate::process::check_interrupt()?;
+        found.sort_by_key(|toolchain| toolchain.release);
+        found.dedup_by_key(|toolchain| toolchain.release);
+        Ok(found.into_iter().map(Arc::new).collect())
+    }
+
+    /// A command for this nvcc that takes no flags from the environment.
+    pub fn command(&self) -> Command {
+        bare_nvcc(&self.nvcc)
+    }
+
+    /// `own` with the flags that this toolchain and the environment add.
+    pub fn flags(&self, own: impl IntoIterator<Item = String>) -> Flags {
+        let [before, after] = FLAG_VARIABLES.map(environment_flags);
+        let flags = Flags::new(before.into_iter().chain(own).chain(after));
+        let host = self
+            .host
+            .as_ref()
+            .ok()
+            .and_then(|host| host.flag())
+            .filter(|_| flags.host_compiler().is_none());
+        Flags::new(host.into_iter().chain(flags.words()))
+    }
+
+    pub fn supports(&self, arch: Arch) -> bool {
+        self.archs.iter().any(|known| known.number == arch.number)
+    }
+
+    /// Folders that hold the toolchain's shared libraries.
+    pub fn library_folders(&self) -> Vec<PathBuf> {
+        let root = root_of(&self.nvcc);
+        let folders = [root.join("lib64"), target_folder(root).join("lib")];
+        folders.into_iter().filter(|folder| folder.join("libcudadevrt.a").exists()).collect()
+    }
+}
+
+fn bare_nvcc(nvcc: &Path) -> Command {
+    FLAG_VARIABLES.iter().fold(Command::new(nvcc), |command, name| command.without_env(name))
+}
+
+fn environment_flags(variable: &str) -> Vec<String> {
+    let text = std::env::var(variable).unwrap_or_default();
+    // With a quote left open, the text stays one word, for nvcc to refuse.
+    shlex::split(&text).unwrap_or(vec![text])
+}
+
+fn root_of(nvcc: &Path) -> &Path {
+    files::folder_of(files::folder_of(nvcc))
+}
+
+/// Where conda and NVIDIA's installers keep headers and libraries.
+fn target_folder(root: &Path) -> PathBuf {
+    root.join(if cfg!(target_arch = "aarch64") {
+        "targets/sbsa-linux"
+    } else {
+        "targets/x86_64-linux"
+    })
+}
+
+/// Stands for the contents of a program that is too large to read on every run.
+pub fn stamp(path: &Path) -> Option<(u64, i64, i64)> {
+    path.metadata().ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec()))
+}

@@ -1,0 +1,97 @@
+//! A typed buffer, laid out as the GPU lays it out.
+
+use std::io::Read;
+
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use serde::{Deserialize, Serialize};
+
+use super::ScalarType;
+use crate::digest::Digest;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Array {
+    ty: ScalarType,
+    #[serde(with = "serde_bytes")]
+    bytes: Vec<u8>,
+}
+
+impl Array {
+    /// Takes little-endian bytes.
+    pub fn from_bytes(ty: ScalarType, bytes: Vec<u8>) -> Array {
+        Array { ty, bytes }
+    }
+
+    pub fn from_bits(ty: ScalarType, elements: impl IntoIterator<Item = u64>) -> Array {
+        let mut bytes = Vec::new();
+        for bits in elements {
+            bytes.extend_from_slice(&bits.to_le_bytes()[..ty.size()]);
+        }
+        Array { ty, bytes }
+    }
+
+    /// Reads a NumPy `.npy` file of at most `limit` bytes of data, flattened in C order.
+    pub fn from_npy(mut file: impl Read, limit: usize) -> Result<Array, String> {
+        let header = NpyHeader::from_reader(&mut file)
+            .map_err(|cause| format!("not an .npy file: {cause}"))?;
+        let unsupported = || format!("dtype {} is not a scalar type", header.dtype().descr());
+        let DType::Plain(dtype) = header.dtype() else {
+            return Err(unsupported());
+        };
+        let name = match dtype.type_char() {
+            TypeChar::Bool => "bool".to_owned(),
+            kind => format!("{}{}", kind.to_str(), 8 * dtype.size_field()),
+        };
+        let ty: ScalarType = name.parse().map_err(|_| unsupported())?;
+        if header.order() == Order::Fortran && header.shape().iter().filter(|&&n| n > 1).count() > 1
+        {
+            return Err("the array is in Fortran order: save numpy.ascontiguousarray(a)".to_owned());
+        }
+        let size = header.len().saturating_mul(ty.size() as u64);
+        if size > limit as u64 {
+            return Err(format!("{size} bytes of data are over the limit of {limit}"));
+        }
+        let mut bytes = vec![0; size as usize];
+        file.read_exact(&mut bytes).map_err(|_| "the file is shorter than its header says")?;
+        if dtype.endianness() == Endianness::Big {
+            bytes.chunks_mut(ty.size()).for_each(<[u8]>::reverse);
+        }
+        Ok(Array { ty, bytes })
+    }
+
+    pub fn ty(&self) -> ScalarType {
+        self.ty
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len() / self.ty.size()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    /// The bits of element `index`.
+    pub fn get(&self, index: usize) -> u64 {
+        let size = self.ty.size();
+        let element = &self.bytes[index * size..][..size];
+        element.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = u64> {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// Snapshots store this, so it must never change.
+    pub(super) fn digest(&self) -> Digest {
+        let ty = self.ty;
+        if !ty.is_float() {
+            return Digest::of_bytes(&self.bytes);
+        }
+        let one_nan = |bits| if ty.is_nan(bits) { ty.mask() } else { bits };
+        Digest::of_bytes(&Array::from_bits(ty, self.iter().map(one_nan)).bytes)
+    }
+}

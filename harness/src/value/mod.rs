@@ -1,0 +1,94 @@
+//! Typed buffers and text, and how far apart two of them are. Everything here is pure.
+
+mod array;
+mod difference;
+pub mod inputs;
+mod scalar;
+mod text;
+mod tolerance;
+
+use serde::{Deserialize, Serialize};
+
+pub use array::Array;
+pub use difference::{Allowance, Difference, Element, Grade, Place};
+pub use scalar::ScalarType;
+pub use tolerance::{FloatMode, Tolerance, Tolerances, Ulps};
+
+use crate::digest::Digest;
+
+/// One output of a run: a buffer, printed text or a file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Value {
+    Array(Array),
+    Text(String),
+}
+
+impl Value {
+    /// What a program wrote: text if it is UTF-8, else bytes.
+    pub fn from_bytes(bytes: Vec<u8>) -> Value {
+        match String::from_utf8(bytes) {
+            Ok(text) => Value::Text(text),
+            Err(error) => Value::Array(Array::from_bytes(ScalarType::U8, error.into_bytes())),
+        }
+    }
+
+    /// The number of elements or lines.
+    pub fn len(&self) -> usize {
+        match self {
+            Value::Array(array) => array.len(),
+            Value::Text(text) => text::lines(text).count(),
+        }
+    }
+
+    /// Equal for equal values, with every NaN alike.
+    pub fn digest(&self) -> Digest {
+        match self {
+            Value::Array(array) => array.digest(),
+            Value::Text(text) => Digest::of_bytes(text.replace("-nan", "nan").as_bytes()),
+        }
+    }
+
+    /// Every `step`th element or line, from the first.
+    pub fn sample(&self, step: usize) -> Value {
+        match self {
+            Value::Array(array) => {
+                Value::Array(Array::from_bits(array.ty(), array.iter().step_by(step)))
+            }
+            Value::Text(text) => Value::Text(text::lines(text).step_by(step).collect()),
+        }
+    }
+
+    /// Whether any tolerance could apply to it.
+    pub fn may_hold_floats(&self) -> bool {
+        !matches!(self, Value::Array(array) if !array.ty().is_float())
+    }
+
+    /// How this value differs from `reference`, if it does.
+    pub fn compare(&self, reference: &Value, allowance: &Allowance) -> Option<Difference> {
+        match (self, reference) {
+            (Value::Array(got), Value::Array(want))
+                if got.ty() == want.ty() && got.len() == want.len() =>
+            {
+                difference::of_arrays(got, want, allowance)
+            }
+            (Value::Text(got), Value::Text(want)) => text::difference(got, want, allowance),
+            _ => Some(Difference::of_whole(self.shape(), reference.shape())),
+        }
+    }
+
+    /// Its type and size, in words.
+    pub fn shape(&self) -> String {
+        self.shape_with(self.len())
+    }
+
+    /// The shape of a value of its type with `len` elements or lines.
+    pub fn shape_with(&self, len: usize) -> String {
+        match self {
+            Value::Array(array) => format!("{len} {} values", array.ty()),
+            Value::Text(_) => format!("{len} lines of text"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

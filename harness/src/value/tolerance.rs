@@ -1,0 +1,111 @@
+//! How far a float may be from its reference.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::ScalarType;
+
+/// What a cell's flags let the compiler do to floating-point code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FloatMode {
+    /// Every operation is rounded as written.
+    Strict,
+    /// A multiply and an add may be fused.
+    Contracted,
+    /// Subnormals may be flushed, and operations approximated.
+    Fast,
+}
+
+/// A distance in steps from one float to the next.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Ulps(pub u64);
+
+impl Ulps {
+    /// The steps between two elements. The two zeros are no step apart.
+    pub fn between(ty: ScalarType, a: u64, b: u64) -> Ulps {
+        let rank = |bits: u64| {
+            let magnitude = i128::from(bits & !ty.sign_bit());
+            if bits & ty.sign_bit() == 0 { magnitude } else { -magnitude }
+        };
+        Ulps(rank(a).abs_diff(rank(b)) as u64)
+    }
+}
+
+impl fmt::Display for Ulps {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} ULP", self.0)
+    }
+}
+
+/// A value is within a tolerance if it is within any one of its limits.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tolerance {
+    pub ulp: Option<Ulps>,
+    pub relative: Option<f64>,
+    pub absolute: Option<f64>,
+}
+
+impl Tolerance {
+    /// Admits no difference in the bits.
+    pub const EXACT: Tolerance = Tolerance { ulp: None, relative: None, absolute: None };
+
+    /// For f32 and printed numbers, where a case states no tolerance.
+    pub const DEFAULT_RELATIVE: f64 = 1e-4;
+
+    /// The tolerance where a case states none. `reference` gives the floor near zero its scale.
+    pub(super) fn default_for(ty: ScalarType, reference: impl Iterator<Item = f64>) -> Tolerance {
+        let relative = match ty {
+            ScalarType::F64 => 1e-10,
+            // One step of a 16-bit float is already past 1e-4, so these allow two steps.
+            ScalarType::F16 => 2e-3,
+            ScalarType::Bf16 => 1.6e-2,
+            _ => Tolerance::DEFAULT_RELATIVE,
+        };
+        // The median, as one huge element would otherwise excuse errors in all the others.
+        let mut sizes: Vec<f64> =
+            reference.filter(|x| x.is_finite() && *x != 0.0).map(f64::abs).collect();
+        let median = match sizes.len() {
+            0 => 0.0,
+            len => *sizes.select_nth_unstable_by((len - 1) / 2, f64::total_cmp).1,
+        };
+        Tolerance { ulp: None, relative: Some(relative), absolute: Some(relative * median / 10.0) }
+    }
+
+    pub(super) fn admits(&self, got: f64, want: f64, steps: Ulps) -> bool {
+        let error = (got - want).abs();
+        got.is_finite()
+            && want.is_finite()
+            && (self.ulp.is_some_and(|limit| steps <= limit)
+                || self.relative.is_some_and(|limit| error <= limit * want.abs())
+                || self.absolute.is_some_and(|limit| error <= limit))
+    }
+}
+
+/// The tolerances that a case states, by float mode.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tolerances {
+    pub strict: Option<Tolerance>,
+    pub contracted: Option<Tolerance>,
+    pub fast: Option<Tolerance>,
+}
+
+impl Tolerances {
+    pub fn for_mode(&self, mode: FloatMode) -> Option<Tolerance> {
+        match mode {
+            FloatMode::Strict => self.strict,
+            FloatMode::Contracted => self.contracted,
+            FloatMode::Fast => self.fast,
+        }
+    }
+
+    /// These, with `outer` filling the modes that they leave open.
+    pub fn or(self, outer: Tolerances) -> Tolerances {
+        Tolerances {
+            strict: self.strict.or(outer.strict),
+            contracted: self.contracted.or(outer.contracted),
+            fast: self.fast.or(outer.fast),
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! The command line, end to end. Kernels run on the GPU if there is one, and else on the PTX executor.
+
+#[path = "../support.rs"]
+mod support;
+
+mod bad_input;
+mod caching;
+mod isolation;
+mod judging;
+mod kernels;
+mod packs;
+mod programs;
+mod snapshots;
+mod toolchains;

@@ -1,0 +1,89 @@
+use crate::support::{BY_PROFILE, Project};
+
+#[test]
+fn new_values_are_proposed_accepted_and_then_held_to_the_bit() {
+    let project = Project::new();
+    project.kernel("k", "f32", "out[t] = t ? t : 0.5f;", "tolerance = { relative = 0.1 }", "");
+    project.run("run").gives(1, "new new").says("warpdiff accept k");
+    assert!(!project.has("snapshots/k.snap"));
+    project.run("accept").exits(0).says("accepted k");
+    assert!(project.read("snapshots/k.snap").contains("0.5, 1.0, 2.0, 3.0,"));
+    project.run("run").gives(0, "pass pass");
+
+    let source = project.read("cases/k.cu");
+    project.write("cases/k.cu", source.replace("0.5f", "0.50000006f"));
+    project
+        .run("run")
+        .gives(1, "mismatch mismatch")
+        .says("differs from the snapshot in 1 of 4 elements of `out`, by up to 1 ULP");
+    assert!(project.has("snapshots/k.snap.new"));
+    project.write("cases/k.cu", source);
+    project.run("run").gives(0, "pass pass");
+    assert_eq!(
+        project.root.join("snapshots").read_dir().unwrap().count(),
+        1,
+        "the outdated proposal is withdrawn"
+    );
+}
+
+#[test]
+fn partial_runs_at_once_merge_and_erase_nothing() {
+    let project = Project::new();
+    project.kernel("k", "i32", "out[t] = t;", "", "");
+    project.run("run --profile O1").exits(1);
+    project.run("accept").exits(0);
+    let start = |profile| {
+        project
+            .command(&format!("run --profile {profile}"))
+            .stdout(std::process::Stdio::null())
+            .spawn()
+            .unwrap()
+    };
+    for mut child in ["O0", "O2", "release"].map(start) {
+        assert_eq!(child.wait().unwrap().code(), Some(1));
+    }
+    project.run("accept k").exits(0);
+    assert!(
+        project.read("snapshots/k.snap").contains(r#"= ["debug", "O0", "O1", "O2", "release"]"#)
+    );
+}
+
+#[test]
+fn a_bug_is_never_recorded_as_right() {
+    let project = Project::new();
+    project.kernel("disputed", "i32", BY_PROFILE, "", "");
+    project.kernel(
+        "wrong",
+        "f32",
+        "out[t] = 2;",
+        "tolerance = { ulp = 1 }",
+        "expect = [1, 1, 1, 1]",
+    );
+    let ran = project.run("run");
+    ran.gives(1, "new mismatch mismatch mismatch")
+        .says("no snapshot is proposed: 13.0.88 release disagrees");
+    project.run("accept").says("nothing is proposed");
+    project.write("r.json", ran.json.to_string());
+    project.run("accept --from r.json").exits(1).says("refused disputed");
+    assert!(!project.has("snapshots/disputed.snap") && !project.has("snapshots/wrong.snap"));
+}
+
+#[test]
+fn a_miscompile_of_a_recorded_case_is_not_proposed() {
+    let mut project = Project::new();
+    project.kernel("k", "i32", "#ifdef BUG\n out[t] = 9;\n#else\n out[t] = t;\n#endif", "", "");
+    project.run("run").exits(1);
+    project.run("accept").exits(0);
+    project.env("NVCC_APPEND_FLAGS", "-DBUG");
+    project.run("run --profile release").gives(1, "mismatch").says("no snapshot is proposed");
+    assert!(!project.has("snapshots/k.snap.new"));
+}
+
+#[test]
+fn nothing_is_written_in_ci() {
+    let mut project = Project::new();
+    project.env("CI", "true");
+    project.kernel("k", "i32", "out[t] = t;", "", "");
+    project.run("run").gives(1, "new new").says("warpdiff accept --from .result.json k");
+    assert!(!project.has("snapshots"));
+}

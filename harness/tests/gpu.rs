@@ -1,0 +1,166 @@
+//! What only a GPU can show. Without one, these are listed as ignored.
+
+mod support;
+
+use libtest_mimic::Arguments;
+use rustix::process::{Pid, Signal, kill_process};
+
+use support::{Project, TWO_CELLS, eventually, is_gone};
+
+fn main() -> std::process::ExitCode {
+    let has_gpu =
+        ["/dev/nvidiactl", "/dev/dxg"].iter().any(|device| std::path::Path::new(device).exists());
+    let trials = trials![
+        a_program_runs_with_its_headers_library_data_and_arguments,
+        a_file_that_a_program_writes_is_compared,
+        a_program_that_ignores_its_cuda_errors_is_a_fault,
+        timings_vary_until_they_are_ignored,
+        a_program_case_has_a_snapshot_and_runs_from_a_pack,
+        a_kernel_that_varies_is_nondeterministic,
+        the_driver_compiles_jit_cells,
+        a_killed_run_takes_its_spinning_worker_along,
+    ];
+    let trials = trials.into_iter().map(|trial| trial.with_ignored_flag(!has_gpu)).collect();
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+/// A program that runs `kernel` on one float, and then `after` with the result in `x`.
+fn program(preamble: &str, kernel: &str, after: &str) -> String {
+    format!(
+        "#include <chrono>\n#include <cstdio>\n#include <cstdlib>\n{preamble}
+        __global__ void k(float* p) {{ {kernel}; }}
+        int main(int argc, char** argv) {{
+          float x = 1.1f, *p;
+          cudaMalloc(&p, 4);
+          cudaMemcpy(p, &x, 4, cudaMemcpyHostToDevice);
+          k<<<1, 1>>>(p);
+          cudaMemcpy(&x, p, 4, cudaMemcpyDeviceToHost);
+          {after};
+        }}"
+    )
+}
+
+fn a_program_runs_with_its_headers_library_data_and_arguments(project: Project) {
+    project.write("inc/parts.h", "extern __device__ float scale;\n__device__ float square(float);\nextern \"C\" int from_library();");
+    project.write(
+        "parts.cu",
+        "__device__ float scale = SCALE;\n__device__ float square(float x) { return x * x - 1; }",
+    );
+    project.write("lib/own.c", "int from_library() { return 5; }");
+    assert!(
+        project
+            .program("gcc")
+            .args(["-shared", "-fPIC", "lib/own.c", "-o", "lib/libown.so"])
+            .status()
+            .unwrap()
+            .success()
+    );
+    project.write("first.txt", "second.txt");
+    project.write("second.txt", "6");
+    let after = "char name[32]; int n;
+        fscanf(fopen(argv[1], \"r\"), \"%31s\", name); fscanf(fopen(name, \"r\"), \"%d\", &n);
+        printf(\"%.9g\\n\", x); return !(n == 6 && from_library() == 5 && x > 0.6f && x < 0.7f)";
+    project.write("main.cu", program("#include <parts.h>", "*p = square(*p) * scale", after));
+    let ran = project.run("check main.cu parts.cu -Iinc -DSCALE=3 -Llib -lown --toolchain 13.0 --profile debug,strict,release,lto -- first.txt");
+    ran.gives(0, "pass pass within-tolerance within-tolerance")
+        .says("B differs from A in 1 of 1 lines of `stdout`");
+}
+
+fn a_file_that_a_program_writes_is_compared(project: Project) {
+    let kernel = "\n#ifdef __CUDACC_DEBUG__\n *p = 1\n#else\n *p = 2\n#endif\n";
+    project.write(
+        "main.cu",
+        program("", kernel, "fprintf(fopen(\"out/x.txt\", \"w\"), \"x %f\\n\", x)"),
+    );
+    project.write("out/x.txt", "the user's own");
+    project
+        .run(&format!("check main.cu {TWO_CELLS}"))
+        .gives(1, "pass mismatch")
+        .says("./out/x.txt line 1");
+    assert_eq!(project.read("out/x.txt"), "the user's own");
+}
+
+fn a_program_that_ignores_its_cuda_errors_is_a_fault(project: Project) {
+    for (after, complaint) in [
+        ("k<<<1, 5000>>>(p)", "cudaErrorInvalid"),
+        ("k<<<1, 5000>>>(p); cudaGetLastError(); exit(0)", "cudaErrorInvalid"),
+        ("k<<<1, 1>>>(nullptr); cudaDeviceReset()", "cudaErrorIllegalAddress"),
+        ("fputs(\"no input\", stderr); return 4", "exited with status 4\n    > no input"),
+    ] {
+        project.write("main.cu", program("", "*p = 1", after));
+        project
+            .run("check main.cu --toolchain 13.0 --profile debug")
+            .gives(1, "fault")
+            .says(complaint);
+    }
+    project.run(&format!("check main.cu {TWO_CELLS} --exit 4")).gives(0, "pass pass");
+}
+
+fn timings_vary_until_they_are_ignored(project: Project) {
+    let after = "printf(\"%f\\ntook %lld ns\\n\", x, (long long)std::chrono::steady_clock::now().time_since_epoch().count())";
+    project.write("main.cu", program("", "*p = 1", after));
+    project
+        .run(&format!("check main.cu {TWO_CELLS}"))
+        .gives(1, "nondeterministic nondeterministic")
+        .says("stdout line 2")
+        .says("--ignore");
+    project.run(&format!("check main.cu {TWO_CELLS} --ignore '^took .*'")).gives(0, "pass pass");
+}
+
+fn a_program_case_has_a_snapshot_and_runs_from_a_pack(project: Project) {
+    project.write(
+        "cases/main.cu",
+        program(
+            "",
+            "*p = 2",
+            "printf(\"%c %s %.1f\\n\", fgetc(fopen(argv[1], \"r\")), getenv(\"WORD\"), x)",
+        ),
+    );
+    project.write("cases/in.txt", "q");
+    project.write("cases/main.toml", "sources = [\"main.cu\"]\nargs = [\"in.txt\"]\ndata = [\"in.txt\"]\nenv = { WORD = \"is\" }");
+    project.run("run").gives(1, "new new");
+    project.run("accept").exits(0);
+    assert!(project.read("snapshots/main.snap").contains("q is 2.0"));
+    project.run("pack -o all.pack").exits(0);
+    std::fs::remove_dir_all(project.root.join("cases")).unwrap();
+    project.run("run --pack all.pack").gives(0, "pass pass");
+}
+
+fn a_kernel_that_varies_is_nondeterministic(project: Project) {
+    let body = "unsigned now; asm volatile(\"mov.u32 %0, %%globaltimer_lo;\" : \"=r\"(now)); out[t] = now ^ clock();";
+    project.kernel("k", "i32", body, "", "");
+    project.run("run").gives(1, "nondeterministic nondeterministic");
+    assert!(!project.has("snapshots/k.snap.new"));
+}
+
+fn the_driver_compiles_jit_cells(project: Project) {
+    project.kernel("k", "i32", "out[t] = t;", "", "expect = [0, 1, 2, 3]");
+    let ran = project.run("run --profile jit,release --arch sm_75");
+    assert_eq!(ran.gives(0, "pass pass").column("executor")[0], "gpu");
+}
+
+fn a_killed_run_takes_its_spinning_worker_along(project: Project) {
+    project.kernel("k", "i32", support::SPIN, "timeout = 25", "expect = [0, 1, 2, 3]");
+    project.run("run --executor none --profile release").exits(0);
+    for signal in [Signal::INT, Signal::KILL] {
+        let mut child = project
+            .command("run --profile release")
+            .stderr(std::process::Stdio::null())
+            .spawn()
+            .unwrap();
+        std::thread::sleep(std::time::Duration::from_secs(3));
+        let is_worker = |pid: &String| {
+            std::fs::read_to_string(format!("/proc/{pid}/status"))
+                .is_ok_and(|status| status.contains(&format!("\nPPid:\t{}\n", child.id())))
+        };
+        let pids = std::fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let workers: Vec<String> = pids.filter(is_worker).collect();
+        assert_eq!(workers.len(), 1);
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        assert!(!child.wait().unwrap().success());
+        eventually("the worker has gone", || is_gone(&workers[0]));
+    }
+}

@@ -1,0 +1,227 @@
+//! Drives the `warpdiff` binary in a folder of its own, with real nvcc.
+
+// Each test target uses its own part of this.
+#![allow(dead_code)]
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_warpdiff");
+const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
+
+/// One cell, for tests that are not about the matrix.
+pub const ONE_CELL: &str = "--toolchain 13.0 --profile release";
+/// The baseline and one other.
+pub const TWO_CELLS: &str = "--toolchain 13.0 --profile debug,release";
+
+/// A kernel body that gives 1 under `-G` and 2 elsewhere, as a miscompile would.
+pub const BY_PROFILE: &str = "#ifdef __CUDACC_DEBUG__\n out[t] = 1;\n#else\n out[t] = 2;\n#endif";
+
+/// A kernel body that spins, and leaves by itself after 20 seconds so that it cannot wedge a card.
+pub const SPIN: &str = "unsigned long long start, now;
+  asm volatile(\"mov.u64 %0, %%globaltimer;\" : \"=l\"(start));
+  do { asm volatile(\"mov.u64 %0, %%globaltimer;\" : \"=l\"(now)); } while (now - start < 20000000000ull);
+  out[t] = t;";
+
+/// The nvcc of a release, installed first if need be.
+pub fn nvcc(release: &str) -> PathBuf {
+    let find = || {
+        let list = tempfile::NamedTempFile::new().unwrap();
+        Command::new(BINARY)
+            .args(["toolchain", "list", "--json"])
+            .arg(list.path())
+            .output()
+            .unwrap();
+        let found: Vec<Value> = serde_json::from_reader(list).unwrap();
+        let entry = found
+            .into_iter()
+            .find(|entry| entry["release"].as_str().unwrap().starts_with(release))?;
+        Some(PathBuf::from(entry["nvcc"].as_str().unwrap()))
+    };
+    find().unwrap_or_else(|| {
+        assert!(
+            Command::new(BINARY)
+                .args(["toolchain", "install", release])
+                .status()
+                .unwrap()
+                .success()
+        );
+        find().unwrap()
+    })
+}
+
+pub struct Project {
+    pub root: PathBuf,
+    env: Vec<(String, String)>,
+}
+
+impl Project {
+    /// An empty folder named for the running test. The name is stable, so that builds are cached.
+    pub fn new() -> Project {
+        Project::named(std::thread::current().name().unwrap())
+    }
+
+    pub fn named(name: &str) -> Project {
+        static NVCC: LazyLock<PathBuf> = LazyLock::new(|| nvcc("13.0"));
+        LazyLock::force(&NVCC);
+        let root = Path::new(SCRATCH).join(name.replace("::", "-"));
+        let _ = fs::remove_dir_all(&root);
+        fs::create_dir_all(&root).unwrap();
+        let project = Project { root, env: Vec::new() };
+        // Without this, the repository's own suite would be the nearest.
+        project.write(
+            "warpdiff.toml",
+            "toolchains = [\"13.0\"]\nprofiles = [\"debug\", \"release\"]\n",
+        );
+        project
+    }
+
+    pub fn env(&mut self, name: &str, value: impl AsRef<Path>) {
+        self.env.push((name.to_owned(), value.as_ref().display().to_string()));
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let path = self.root.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    pub fn script(&self, name: &str, body: &str) {
+        self.write(name, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(self.root.join(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.root.join(name)).unwrap()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.root.join(name).exists()
+    }
+
+    /// Writes `cases/NAME.toml` and its source, for one launch of `k(TYPE* out)` by four threads.
+    pub fn kernel(&self, name: &str, ty: &str, body: &str, keys: &str, out_keys: &str) {
+        let c_type = if ty == "f32" { "float" } else { "int" };
+        self.write(
+            &format!("cases/{name}.cu"),
+            format!(
+                "__global__ void k({c_type}* out) {{\n  const int t = threadIdx.x;\n  {body}\n}}\n"
+            ),
+        );
+        let launch = "[[launch]]\nkernel = \"k\"\ngrid = 1\nblock = 4\nargs = [\"out\"]";
+        let case = format!(
+            "sources = [\"{name}.cu\"]\n{keys}\n{launch}\n[buffers.out]\ntype = \"{ty}\"\nlen = 4\n{out_keys}\n"
+        );
+        self.write(&format!("cases/{name}.toml"), case);
+    }
+
+    /// A toolchain in `faulty/` that is 13.0, except that its ptxas first runs `sabotage`.
+    pub fn faulty_ptxas(&self, sabotage: &str) {
+        let real = nvcc("13.0");
+        self.script("faulty/bin/nvcc", &format!("exec '{}' \"$@\"", real.display()));
+        self.script(
+            "faulty/bin/ptxas",
+            &format!("{sabotage}\nexec '{}' \"$@\"", real.with_file_name("ptxas").display()),
+        );
+    }
+
+    pub fn program(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.current_dir(&self.root).env_remove("CI").env("NO_COLOR", "1");
+        command
+            .env("WARPDIFF_CACHE", Path::new(SCRATCH).join("cache"))
+            .envs(self.env.iter().cloned());
+        command
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = self.program(BINARY);
+        command.args(shlex::split(line).unwrap());
+        command
+    }
+
+    /// Runs `warpdiff LINE`, with `--json` for the commands that judge.
+    pub fn run(&self, line: &str) -> Ran {
+        let json = self.root.join(".result.json");
+        let _ = fs::remove_file(&json);
+        let line = match line.split_once(' ').unwrap_or((line, "")) {
+            (verb @ ("run" | "check"), rest) => format!("{verb} --json .result.json {rest}"),
+            _ => line.to_owned(),
+        };
+        let ran = Ran::of(&mut self.command(&line));
+        Ran {
+            json: fs::read(json)
+                .map_or(Value::Null, |bytes| serde_json::from_slice(&bytes).unwrap()),
+            ..ran
+        }
+    }
+}
+
+pub struct Ran {
+    pub status: i32,
+    pub text: String,
+    pub json: Value,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Ran {
+        let output = command.output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        Ran { status: output.status.code().unwrap(), text, json: Value::Null }
+    }
+
+    /// One field of every cell, in order.
+    pub fn column(&self, field: &str) -> Vec<&str> {
+        let cells =
+            self.json["cells"].as_array().unwrap_or_else(|| panic!("no result:\n{}", self.text));
+        cells.iter().map(|cell| cell[field].as_str().unwrap_or_default()).collect()
+    }
+
+    /// Asserts the verdicts, given with spaces between, and the exit status that goes with them.
+    #[track_caller]
+    pub fn gives(&self, status: i32, verdicts: &str) -> &Ran {
+        assert_eq!(self.column("verdict").join(" "), verdicts, "\n{}", self.text);
+        self.exits(status)
+    }
+
+    #[track_caller]
+    pub fn exits(&self, status: i32) -> &Ran {
+        assert_eq!(self.status, status, "\n{}", self.text);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(&self, words: &str) -> &Ran {
+        assert!(self.text.contains(words), "{words:?} is not in:\n{}", self.text);
+        self
+    }
+}
+
+/// Waits up to a minute for `condition`.
+#[track_caller]
+pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
+    let pause = || std::thread::sleep(std::time::Duration::from_millis(20));
+    assert!((0..3000).any(|_| condition() || (pause(), false).1), "waited in vain until {what}");
+}
+
+/// Whether a process has ended, reaped or not.
+pub fn is_gone(pid: &str) -> bool {
+    fs::read_to_string(format!("/proc/{}/stat", pid.trim()))
+        .map_or(true, |stat| stat.contains(") Z"))
+}
+
+/// Lists functions that take a `Project` as libtest-mimic trials.
+#[macro_export]
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => {
+        vec![$(libtest_mimic::Trial::test(stringify!($test), || {
+            $test(Project::named(stringify!($test)));
+            Ok(())
+        })),*]
+    };
+}

@@ -1,0 +1,85 @@
+//! The `cargo test` front end. This executable also stands in for a user's three-line test target.
+
+mod support;
+
+use std::process::ExitCode;
+
+use support::{Project, Ran};
+
+const AS_USER: &str = "WARPDIFF_TEST_AS_USER";
+
+fn main() -> ExitCode {
+    if std::env::var_os(AS_USER).is_some() {
+        return warpdiff::test_suite();
+    }
+    let trials = trials![
+        skips_are_decided_while_listing,
+        a_failure_shows_its_grid_and_filters_select,
+        a_trial_that_judges_nothing_never_passes,
+        a_trial_holds_its_baseline_to_the_oldest_release,
+    ];
+    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit_code()
+}
+
+fn test(project: &Project, args: &[&str], env: &[(&str, &str)]) -> Ran {
+    let mut command = project.program(std::env::current_exe().unwrap());
+    command
+        .args(args)
+        .env(AS_USER, "1")
+        .env("CARGO_MANIFEST_DIR", &project.root)
+        .env_remove("NEXTEST");
+    Ran::of(command.env("WARPDIFF_EXECUTOR", "ptx").envs(env.iter().copied()))
+}
+
+fn skips_are_decided_while_listing(project: Project) {
+    project.write("warpdiff.toml", "toolchains = [\"11.1\", \"13.0\"]");
+    project.kernel("k", "i32", "out[t] = t;", "", "");
+    project.write("cases/apps/main.cu", "int main() {}");
+    project.write("cases/apps/main.toml", "sources = [\"main.cu\"]");
+    let listed = |extra: &[&str]| {
+        test(&project, &[&["--list", "--format", "terse"], extra].concat(), &[]).text
+    };
+    assert_eq!(listed(&[]).lines().count(), 4);
+    assert_eq!(
+        listed(&["--ignored"]),
+        "apps::main::11.1: test\napps::main::13.0: test\nk::11.1: test\n"
+    );
+    test(&project, &["main"], &[])
+        .exits(0)
+        .says("2 ignored")
+        .says("warpdiff toolchain install 11.1");
+}
+
+fn a_failure_shows_its_grid_and_filters_select(project: Project) {
+    project.kernel("right", "i32", "out[t] = t;", "", "expect = [0, 1, 2, 3]");
+    project.kernel("wrong", "i32", support::BY_PROFILE, "", "expect = [1, 1, 1, 1]");
+    test(&project, &[], &[]).exits(101).says("1 passed; 1 failed").says("13.0.88    A      B!");
+    test(&project, &["--exact", "right::13.0"], &[]).exits(0).says("1 passed; 0 failed");
+    test(&project, &[], &[("WARPDIFF_PROFILE", "debug")]).exits(0).says("2 passed");
+    test(&project, &[], &[("WARPDIFF_PROFILE", "debgu")]).exits(2).says("did you mean `debug`?");
+    test(&project, &[], &[("WARPDIFF_TOOLCHAIN", "11.1")])
+        .exits(101)
+        .says("warpdiff toolchain install 11.1");
+}
+
+fn a_trial_that_judges_nothing_never_passes(project: Project) {
+    project.kernel(
+        "k",
+        "i32",
+        "asm volatile(\"cp.async.bulk.commit_group;\"); out[t] = t;",
+        "",
+        "expect = [0, 1, 2, 3]",
+    );
+    test(&project, &[], &[]).exits(0).says("0 passed; 0 failed; 1 ignored");
+    test(&project, &[], &[("NEXTEST", "1")]).exits(101).says("no cell was judged");
+}
+
+fn a_trial_holds_its_baseline_to_the_oldest_release(project: Project) {
+    support::nvcc("12.9");
+    project.write("warpdiff.toml", "toolchains = [\"12.9\", \"13.0\"]\nprofiles = [\"debug\"]");
+    project.kernel("k", "i32", "out[t] = __CUDACC_VER_MAJOR__;", "", "");
+    test(&project, &["13.0"], &[])
+        .exits(101)
+        .says("differs from 12.9.86 debug")
+        .says("no snapshot is proposed");
+}
