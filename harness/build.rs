@@ -1,7 +1,7 @@
-//! Rebuilds the crate when the built-in suite changes, since the binary embeds it.
+//! Rebuilds the crate when a folder that the binary embeds changes.
 
 fn main() {
-    for folder in ["cases", "kernels", "snapshots"] {
+    for folder in ["cases", "kernels", "snapshots", "harness/src/generate/include"] {
         println!("cargo::rerun-if-changed={folder}");
     }
 }

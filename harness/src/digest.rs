@@ -26,6 +26,11 @@ impl Digest {
         Digest::of_bytes(&bytes)
     }
 
+    /// Enough of it to tell things apart, for a name.
+    pub fn short(&self) -> String {
+        self.to_string()[..16].to_owned()
+    }
+
     pub fn as_bytes(&self) -> &[u8] {
         self.0.as_bytes()
     }

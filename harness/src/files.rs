@@ -5,8 +5,10 @@ use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use include_dir::{Dir, DirEntry};
 use tempfile::TempDir;
 
+use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
 
 /// Replaces `path` in one step, so that a reader sees the old contents or the new.
@@ -88,4 +90,26 @@ fn own_folder(variable: &str, base: Option<PathBuf>) -> Result<PathBuf> {
 pub fn shown(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     path.strip_prefix(here).unwrap_or(path).display().to_string()
+}
+
+/// Writes folders that the binary carries under `base`, in a folder named by their contents, unless
+/// they are there. Returns that folder.
+pub fn unpack(folders: &[(&str, &Dir)], base: &Path) -> Result<PathBuf> {
+    let mut contents = Vec::new();
+    for (name, folder) in folders {
+        let mut entries: Vec<&DirEntry> = folder.entries().iter().collect();
+        while let Some(entry) = entries.pop() {
+            entries.extend(entry.children());
+            contents.extend(
+                entry.as_file().map(|file| (Path::new(name).join(file.path()), file.contents())),
+            );
+        }
+    }
+    let digests: Vec<_> =
+        contents.iter().map(|(path, bytes)| (path, Digest::of_bytes(bytes))).collect();
+    let root = base.join(Digest::of(&digests).short());
+    for (path, bytes) in contents.iter().filter(|(path, _)| !root.join(path).exists()) {
+        write_atomically(&root.join(path), bytes)?;
+    }
+    Ok(root)
 }

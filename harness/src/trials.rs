@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::error::{Error, Result};
-use crate::matrix::{Choices, Engine, Event, ExecutorChoice, Subject, Wanted};
+use crate::matrix::{Choices, Engine, Event, ExecutorChoice, Wanted};
 use crate::plan::{Axes, Slot};
 use crate::report::{case_text, installing_text};
 use crate::snapshot::Store;
@@ -128,8 +128,7 @@ impl Context {
         let is_arch_open =
             may_have_gpu && self.choices.archs.is_empty() && self.suite.config.archs.is_empty();
         let mut axes = self.choices.axes(&self.suite.config, || Ok(Arch::DEFAULT))?;
-        axes.profiles
-            .retain(|profile| case.runs_under(&profile.name) && !(falls_back && profile.jit));
+        axes.profiles.retain(|profile| case.runs_under(profile) && !(falls_back && profile.jit));
         Ok(match wanted.at_hand() {
             Some(Slot { toolchain: Err(_), .. }) => !wanted.is_required(),
             _ if axes.profiles.is_empty() || (falls_back && case.kernel().is_none()) => true,
@@ -167,9 +166,9 @@ impl Context {
             .find(|older| older.toolchain.is_ok());
         let axes = Axes { toolchains: vec![slot.clone()], oldest, ..axes.clone() };
         let store = Store(self.suite.config.snapshots.clone());
-        let subject = Subject::plan(case.clone(), &axes, Some(&store))?;
+        let subjects = engine.plan(vec![case.clone()], &axes, Some(&store))?;
         let writable = Store::may_propose().then_some(&store);
-        let document = engine.run(&[subject], &axes.baseline, writable, &mut |_| {})?;
+        let document = engine.run(&subjects, &axes.baseline, writable, &mut |_| {})?;
 
         let own = || document.cells.iter().filter(|cell| cell.toolchain == slot.release);
         let text = document.cases.first().map(|case| {

@@ -3,20 +3,20 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::step::{Reads, Step};
+use super::step::{Reads, Step, Tool};
 use super::{Blob, Failure, Halt, Image, Job, Product, code_digest, signature};
 use crate::digest::Digest;
 use crate::error::{Context, Result};
 use crate::generate;
 use crate::plan::Route;
-use crate::suite::{Kernel, Verdict};
+use crate::suite::{Kernel, Verdict, stem};
 
 type Modules = Vec<(String, Blob)>;
 
 impl Job<'_> {
     /// The plain nvcc arguments for the cell, and what they would make.
     pub(super) fn kernel(&self, kernel: &Kernel) -> Result<(Vec<String>, Result<Product, Halt>)> {
-        let sources = generate::sources(self.case)?;
+        let sources = generate::sources(self.case, &self.cell.variant)?;
         let action: &[&str] = match self.recipe.route {
             Route::Jit => &["-ptx"],
             Route::LinkPtx | Route::LinkObjects => &["-dlink", "-cubin"],
@@ -31,7 +31,7 @@ impl Job<'_> {
             sources
                 .iter()
                 .enumerate()
-                .map(|(index, source)| self.front_end(index, source))
+                .map(|(index, source)| self.front_end(part_name(sources, index, "ptx"), source))
                 .collect()
         };
         let (modules, cubin): (Modules, _) = match self.recipe.route {
@@ -75,12 +75,12 @@ impl Job<'_> {
         let calls = signature::bind(kernel, &named)
             .map_err(|why| Failure::new(Verdict::CompileError, why))?;
         let code = cubin.as_ref().map_or_else(|| Digest::of(&modules), |cubin| code_digest(cubin));
-        Ok(Image { cubin, ptx: modules, calls, code })
+        let image = Image { cubin, ptx: modules, calls, code, flaw: None };
+        Ok(Image { flaw: self.check_codegen(&image)?, ..image })
     }
 
-    /// A source's PTX, under a file name that no other source of the case has.
-    fn front_end(&self, index: usize, source: &str) -> Result<(String, Blob), Halt> {
-        let name = self.part_name(index, "ptx");
+    /// A source's PTX, under the file name `name`.
+    fn front_end(&self, name: String, source: &str) -> Result<(String, Blob), Halt> {
         if source.ends_with(".ptx") {
             let path = self.case.folder.join(source);
             return Ok((name, Arc::new(std::fs::read(&path).bad_input(&path)?.into())));
@@ -89,42 +89,42 @@ impl Job<'_> {
         flags.extend(self.recipe.flags.is_lto().then(|| "-rdc=true".to_owned()));
         let words = [self.words(&["-ptx"], flags), vec![source.to_owned()]].concat();
         let step = Step {
-            tool: None,
+            tool: Tool::Nvcc,
             inputs: Vec::new(),
             words,
             reads: Reads::DeviceHeaders,
-            output: "out.ptx",
+            output: Some("out.ptx"),
         };
-        Ok((name, self.shared(step)?.bytes))
-    }
-
-    /// A name for what is made of source number `index`.
-    pub(super) fn part_name(&self, index: usize, ending: &str) -> String {
-        let stems: Vec<_> = self
-            .case
-            .sources
-            .iter()
-            .map(|source| Path::new(source).file_stem().unwrap_or_default())
-            .collect();
-        let mark = if stems[..index].contains(&stems[index]) {
-            format!(".{index}")
-        } else {
-            String::new()
-        };
-        format!("{}{mark}.{ending}", stems[index].display())
+        Ok((name, self.runner().shared(step)?.bytes))
     }
 
     fn assemble(&self, inputs: Modules) -> Result<Blob, Halt> {
         let words = self.words(&["-m64"], self.recipe.flags.for_ptxas());
-        let tool = self.recipe.toolchain.ptxas.as_deref();
+        let tool = self
+            .recipe
+            .toolchain
+            .ptxas
+            .as_deref()
+            .map(Tool::Other)
+            .expect("planned only where there is a ptxas");
         Ok(self
-            .shared(Step { tool, inputs, words, reads: Reads::Nothing, output: "out.cubin" })?
+            .runner()
+            .shared(Step { tool, inputs, words, reads: Reads::Nothing, output: Some("out.cubin") })?
             .bytes)
     }
 
     fn device_link(&self, inputs: Modules, kind: &str, output: &'static str) -> Result<Blob, Halt> {
         let words = self.words(&["-dlink", kind], self.link_flags());
-        Ok(self.shared(Step { tool: None, inputs, words, reads: self.link_reads(), output })?.bytes)
+        Ok(self
+            .runner()
+            .shared(Step {
+                tool: Tool::Nvcc,
+                inputs,
+                words,
+                reads: self.link_reads(),
+                output: Some(output),
+            })?
+            .bytes)
     }
 
     pub(super) fn link_reads(&self) -> Reads {
@@ -139,6 +139,17 @@ impl Job<'_> {
             words.push(source.to_owned());
             (Vec::new(), Reads::DeviceHeaders)
         };
-        Ok(self.shared(Step { tool: None, inputs, words, reads, output: "out.cubin" })?.bytes)
+        Ok(self
+            .runner()
+            .shared(Step { tool: Tool::Nvcc, inputs, words, reads, output: Some("out.cubin") })?
+            .bytes)
     }
+}
+
+/// A name for what is made of source number `index`, which no other source's part has.
+pub(super) fn part_name(sources: &[String], index: usize, ending: &str) -> String {
+    let stems: Vec<String> = sources.iter().map(|source| stem(Path::new(source))).collect();
+    let mark =
+        if stems[..index].contains(&stems[index]) { format!(".{index}") } else { String::new() };
+    format!("{}{mark}.{ending}", stems[index])
 }

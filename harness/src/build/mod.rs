@@ -2,8 +2,10 @@
 
 mod cache;
 mod code;
+mod codegen;
 mod depends;
 mod failure;
+mod host;
 mod kernel;
 mod program;
 mod signature;
@@ -51,6 +53,8 @@ pub struct Image {
     pub calls: Vec<Call>,
     /// Equal for images that load the same machine code.
     pub code: Digest,
+    /// A codegen check that it fails, or that could not be made.
+    pub flaw: Option<Failure>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -126,6 +130,15 @@ impl Builder {
 }
 
 impl Job<'_> {
+    fn runner(&self) -> step::Runner<'_> {
+        step::Runner {
+            builder: self.builder,
+            case: self.case,
+            toolchain: &self.recipe.toolchain,
+            flags: &self.recipe.flags,
+        }
+    }
+
     fn arch_flag(&self) -> String {
         let embeds_ptx_only = self.cell.jit && self.recipe.route == Route::Program;
         format!(

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use regex::Regex;
 
 use super::cache::Made;
-use super::step::{Reads, Step};
+use super::step::{Reads, Step, Tool};
 use super::{Executable, Failure, Halt, Job, Product};
 use crate::generate;
 use crate::suite::Verdict;
@@ -45,8 +45,9 @@ impl Job<'_> {
         let with_rdc = Job { recipe: &recipe, ..*self };
         let marked = ["-c", FOUND_NECESSARY];
         let mut sources = self.case.sources.iter().filter(|source| !is_prebuilt(source));
-        let is_known =
-            sources.all(|source| with_rdc.cached(&with_rdc.object_step(source, &marked)).is_some());
+        let is_known = sources.all(|source| {
+            with_rdc.runner().cached(&with_rdc.object_step(source, &marked)).is_some()
+        });
         if !is_known || self.case.sources.iter().all(|source| is_prebuilt(source)) {
             match self.executable(&["-c"]) {
                 Ok((_, log)) | Err(Halt::Failed(Failure { message: log, .. }))
@@ -62,7 +63,7 @@ impl Job<'_> {
         words.push(source.to_owned());
         // PTX has no headers, and nvcc names no dependencies for it.
         let reads = if source.ends_with(".ptx") { Reads::Unknown } else { Reads::AllHeaders };
-        Step { tool: None, inputs: Vec::new(), words, reads, output: "out.o" }
+        Step { tool: Tool::Nvcc, inputs: Vec::new(), words, reads, output: Some("out.o") }
     }
 
     /// Compiles each source that is not an object or archive already.
@@ -71,12 +72,15 @@ impl Job<'_> {
         sources: &[String],
         action: &[&str],
     ) -> Result<Vec<(String, Made)>, Halt> {
-        let sources = sources.par_iter().enumerate().filter(|(_, source)| !is_prebuilt(source));
+        let wanted = sources.par_iter().enumerate().filter(|(_, source)| !is_prebuilt(source));
         let compile = |(index, source): (usize, &String)| {
-            Ok((self.part_name(index, "o"), self.run(self.object_step(source, action))?))
+            Ok((
+                super::kernel::part_name(sources, index, "o"),
+                self.runner().run(self.object_step(source, action))?,
+            ))
         };
         // All are tried, so that the failure reported is the first in order and not the fastest.
-        sources.map(compile).collect::<Vec<_>>().into_iter().collect()
+        wanted.map(compile).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// The program, and what its compiles said.
@@ -99,7 +103,10 @@ impl Job<'_> {
         let reads = if prebuilt.is_empty() { self.link_reads() } else { Reads::Unknown };
         let words =
             self.words(&[generate::WATCH_LINK_FLAG], [prebuilt, self.link_flags()].concat());
-        let bytes = self.run(Step { tool: None, inputs, words, reads, output: "program" })?.bytes;
+        let bytes = self
+            .runner()
+            .run(Step { tool: Tool::Nvcc, inputs, words, reads, output: Some("program") })?
+            .bytes;
         let own = self
             .recipe
             .flags
@@ -115,6 +122,12 @@ impl Job<'_> {
         let words = ["-c", "-Xcompiler=-fPIC"].map(str::to_owned).into_iter().chain(host).collect();
         let source = std::sync::Arc::new(generate::WATCH_SOURCE.as_bytes().to_vec().into());
         let inputs = vec![("watch.cpp".to_owned(), source)];
-        self.shared(Step { tool: None, inputs, words, reads: Reads::Nothing, output: "out.o" })
+        self.runner().shared(Step {
+            tool: Tool::Nvcc,
+            inputs,
+            words,
+            reads: Reads::Nothing,
+            output: Some("out.o"),
+        })
     }
 }

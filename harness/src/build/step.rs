@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::cache::{Cache, Made};
 use super::depends::Dependencies;
-use super::{Blob, Failure, Halt, Job};
+use super::{Blob, Failure, Halt};
 use crate::digest::Digest;
 use crate::error::{Context, Result};
 use crate::files;
 use crate::memo::Memo;
 use crate::process::Command;
-use crate::suite::{Verdict, check_nvcc_path};
-use crate::toolchain::stamp;
+use crate::suite::{Case, Flags, Verdict, check_nvcc_path};
+use crate::toolchain::{Host, Toolchain, stamp};
 
 /// Variables that hold folders to search for headers.
 const INCLUDE_VARIABLES: [&str; 3] = ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"];
@@ -62,30 +62,47 @@ pub(super) enum Reads {
     Unknown,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Tool<'a> {
+    Nvcc,
+    /// Another of the toolchain's programs.
+    Other(&'a Path),
+    /// The host compiler by itself, which gives the same whatever nvcc it came with.
+    Host(&'a Host),
+}
+
+/// Runs steps for one case with one toolchain.
+#[derive(Clone, Copy)]
+pub(super) struct Runner<'a> {
+    pub builder: &'a Builder,
+    pub case: &'a Case,
+    pub toolchain: &'a Toolchain,
+    pub flags: &'a Flags,
+}
+
 pub(super) struct Step<'a> {
-    /// None for nvcc.
-    pub tool: Option<&'a Path>,
+    pub tool: Tool<'a>,
     /// Files that the step is given by name and contents. They go before `words`.
     pub inputs: Vec<(String, Blob)>,
     pub words: Vec<String>,
     pub reads: Reads,
-    pub output: &'static str,
+    /// The name to give `-o`; none for a tool that prints its result.
+    pub output: Option<&'static str>,
 }
 
-impl Job<'_> {
+impl Runner<'_> {
     fn key(&self, step: &Step) -> Digest {
         let inputs: Vec<_> =
             step.inputs.iter().map(|(name, bytes)| (name, Digest::of_bytes(bytes))).collect();
         let folder = (step.reads != Reads::Nothing).then_some(&self.case.folder);
-        let host =
-            self.recipe.flags.host_compiler().and_then(|name| stamp(&which::which(name).ok()?));
-        let machine = (
-            env!("CARGO_PKG_VERSION"),
-            self.recipe.toolchain.identity,
-            self.builder.environment,
-            host,
-        );
-        Digest::of(&(machine, step.tool, folder, &step.words, inputs, step.output))
+        let host = self.flags.host_compiler().and_then(|name| stamp(&which::which(name).ok()?));
+        let tool = match step.tool {
+            Tool::Nvcc => self.toolchain.identity,
+            Tool::Other(path) => Digest::of(&(self.toolchain.identity, path, stamp(path))),
+            Tool::Host(host) => Digest::of(host),
+        };
+        let machine = (env!("CARGO_PKG_VERSION"), tool, self.builder.environment, host);
+        Digest::of(&(machine, folder, &step.words, inputs, step.output))
     }
 
     pub(super) fn cached(&self, step: &Step) -> Option<Made> {
@@ -126,8 +143,13 @@ impl Job<'_> {
     fn attempt(&self, step: &Step) -> Result<(Made, Option<Dependencies>), Halt> {
         let scratch = files::scratch()?;
         let place = check_nvcc_path(scratch.path()).cannot("build in", scratch.path())?;
-        let (output, rule) = (scratch.path().join(step.output), format!("{place}/dependencies"));
-        let mut command = step.tool.map_or_else(|| self.recipe.toolchain.command(), Command::new);
+        let (output, rule) =
+            (step.output.map(|name| scratch.path().join(name)), format!("{place}/dependencies"));
+        let mut command = match step.tool {
+            Tool::Nvcc => self.toolchain.command(),
+            Tool::Other(path) => Command::new(path),
+            Tool::Host(host) => Command::new(&host.path),
+        };
         for (name, bytes) in &step.inputs {
             let path = scratch.path().join(name);
             std::fs::write(&path, &bytes[..]).cannot("write", &path)?;
@@ -139,10 +161,15 @@ impl Job<'_> {
             Reads::Nothing | Reads::Unknown => Vec::new(),
         };
         // A killed nvcc leaves its temporary files, so they go where they are removed anyway.
-        let command = command.args(&step.words).args(watch).arg("-o").arg(&output);
+        let command = command
+            .args(&step.words)
+            .args(watch)
+            .args(output.iter().flat_map(|path| [Path::new("-o"), path]));
         let command = command.folder(&self.case.folder).env("TMPDIR", place).env("LC_ALL", "C");
         let finished = command.run(self.case.compile_timeout)?;
-        let log = finished.log().replace(&format!("{place}/"), "");
+        let log =
+            if output.is_some() || !finished.succeeded() { finished.log() } else { String::new() };
+        let log = log.replace(&format!("{place}/"), "");
         if !finished.succeeded() {
             let reads_ptx = self.case.sources.iter().any(|source| source.ends_with(".ptx"));
             return Err(Failure::of_tool(&command.name(), finished.end, &log, reads_ptx).into());
@@ -153,7 +180,8 @@ impl Job<'_> {
                 format!("{} succeeded but made no file\n{log}", command.name()),
             )
         };
-        let bytes = Arc::new(std::fs::read(&output).map_err(missing)?.into());
+        let bytes =
+            Arc::new(output.map_or(Ok(finished.stdout), std::fs::read).map_err(missing)?.into());
         let dependencies = match step.reads {
             Reads::Nothing => Some(Dependencies::default()),
             Reads::Unknown => None,
@@ -164,13 +192,13 @@ impl Job<'_> {
 
     fn settled(&self, rule: &str) -> Option<Dependencies> {
         let mut include: Vec<PathBuf> =
-            self.recipe.flags.include_folders().into_iter().map(Into::into).collect();
+            self.flags.include_folders().into_iter().map(Into::into).collect();
         for list in INCLUDE_VARIABLES.iter().filter_map(std::env::var_os) {
             include.extend(std::env::split_paths(&list));
         }
         // nvcc names its own headers by way of `bin/..`; only our own installs own all of the root.
-        let bin = files::folder_of(&self.recipe.toolchain.nvcc);
-        let toolkit = if self.recipe.toolchain.managed { files::folder_of(bin) } else { bin };
+        let bin = files::folder_of(&self.toolchain.nvcc);
+        let toolkit = if self.toolchain.managed { files::folder_of(bin) } else { bin };
         self.builder.cache.disk.settled(rule, &self.case.folder, &include, toolkit)
     }
 }

@@ -1,7 +1,9 @@
 //! The command line.
 
 mod accept;
+mod init;
 mod options;
+mod report;
 mod run;
 mod toolchain;
 
@@ -23,6 +25,9 @@ pub fn main() -> ExitCode {
         Command::Run(options) => run::run(options),
         Command::Check(options) => run::check(options),
         Command::Pack(options) => run::pack(options),
+        Command::Sensitivity(options) => run::sensitivity(options),
+        Command::Report(options) => report::report(options),
+        Command::Init => init::init(),
         Command::Accept(options) => accept::accept(options),
         Command::Toolchain(command) => toolchain::toolchain(command),
     };

@@ -32,6 +32,12 @@ pub enum Command {
     Accept(Accept),
     /// Build here, to run elsewhere with `warpdiff run --pack`
     Pack(Pack),
+    /// Plant faults in each case's PTX, and report the share that it catches
+    Sensitivity(Sensitivity),
+    /// Show results that `--json` wrote
+    Report(Report),
+    /// Start a suite in this folder, with one commented case
+    Init,
     /// Install, list and remove nvcc releases
     #[command(subcommand)]
     Toolchain(Toolchain),
@@ -84,6 +90,29 @@ pub struct Accept {
     /// Take the proposals from the result of a run elsewhere
     #[arg(long, value_name = "RESULT.json")]
     pub from: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Sensitivity {
+    /// Case names, or parts of their paths; with any, the missed faults are listed
+    pub filter: Vec<String>,
+    /// The most faults to plant in one case
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    pub faults: usize,
+    #[command(flatten)]
+    pub matrix: Matrix,
+}
+
+#[derive(Args)]
+pub struct Report {
+    #[arg(required = true, value_name = "RESULT.json")]
+    pub result: Vec<PathBuf>,
+    /// Write a Markdown page of which release showed which known bug
+    #[arg(long)]
+    pub bugs: bool,
+    /// Write to this file
+    #[arg(short, long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]

@@ -1,4 +1,4 @@
-//! `run`, `check` and `pack`.
+//! The commands that build: `run`, `check`, `pack` and `sensitivity`.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -9,7 +9,7 @@ use crate::files;
 use crate::matrix::{Engine, Event, ExecutorChoice, Pack, Subject};
 use crate::plan::Baseline;
 use crate::process::quote;
-use crate::report::{Terminal, pack_text, summary_text};
+use crate::report::{Terminal, pack_text, sensitivity_text, summary_text};
 use crate::snapshot::Store;
 use crate::suite::{self, Case, Config, Program, ProgramOptions, Verdict};
 use crate::value::{Tolerance, Tolerances};
@@ -61,9 +61,8 @@ impl Work {
             matrix.choices().settle(&self.config, || engine.default_arch(), &mut |event| {
                 terminal.hear(event)
             })?;
-        let subjects =
-            self.cases.drain(..).map(|case| Subject::plan(case, &axes, self.store.as_ref()));
-        Ok(Pack { subjects: subjects.collect::<Result<_>>()?, baseline: axes.baseline.clone() })
+        let subjects = engine.plan(std::mem::take(&mut self.cases), &axes, self.store.as_ref())?;
+        Ok(Pack { subjects, baseline: axes.baseline })
     }
 
     fn run(mut self, matrix: &Matrix, running: &Running, mut terminal: Terminal) -> Result<u8> {
@@ -161,9 +160,10 @@ impl<'a> Run<'a> {
         mut terminal: Terminal,
         keep: Option<&Path>,
     ) -> Result<u8> {
-        let document =
+        let mut document =
             self.engine.run(subjects, baseline, store, &mut |event| terminal.hear(event))?;
-        terminal.finish(&format!("\n{}", summary_text(&document, self.started.elapsed())));
+        document.seconds = self.started.elapsed().as_secs_f64();
+        terminal.finish(&format!("\n{}", summary_text(&document)));
         let has_proposals = document.cases.iter().any(|case| case.proposal.is_some());
         self.json
             .or(keep.filter(|_| has_proposals))
@@ -224,4 +224,26 @@ pub fn pack(options: options::Pack) -> Result<u8> {
     } else {
         Ok(0)
     }
+}
+
+pub fn sensitivity(options: options::Sensitivity) -> Result<u8> {
+    let mut terminal = Terminal::default();
+    let work = Work::of_suite(&options.filter)?;
+    let engine = Engine::new(ExecutorChoice::None, options.matrix.jobs)?;
+    let mut choices = options.matrix.choices();
+    if choices.profiles.is_empty() {
+        // Where a case excludes `release`, the last of the others stands in.
+        choices.profiles.push("debug,O0,fast-math,strict,release".to_owned());
+    }
+    let mut axes = choices
+        .settle(&work.config, || engine.default_arch(), &mut |event| terminal.hear(event))?;
+    let newest = axes.toolchains.iter().rposition(|slot| slot.toolchain.is_ok()).unwrap_or(0);
+    axes.toolchains = vec![axes.toolchains.swap_remove(newest)];
+    let subjects = engine.plan(work.cases, &axes, work.store.as_ref())?;
+    let measured = engine.sensitivity(&subjects, options.faults)?;
+    terminal.finish(&sensitivity_text(
+        &measured,
+        if options.filter.is_empty() { 0 } else { usize::MAX },
+    ));
+    Ok(if measured.iter().any(|case| case.planted.is_ok()) { 0 } else { 3 })
 }

@@ -3,6 +3,7 @@
 mod driver;
 mod evaluate;
 mod gpu;
+mod host;
 mod observe;
 mod program;
 mod worker;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use driver::is_driver_present;
 pub use evaluate::evaluate;
 pub use gpu::Gpu;
+pub use host::run_host;
 pub use worker::serve_if_asked;
 
 use crate::build::Failure;

@@ -35,23 +35,7 @@ pub(super) fn run(
 ) -> Result<Outcome> {
     let scratch = files::scratch()?;
     let (work, errors) = (scratch.path().join("work"), scratch.path().join("errors"));
-    lay_out(scratch.path(), &work, how, executable).cannot("prepare", &work)?;
-
-    let inherited = std::env::var_os("LD_LIBRARY_PATH").filter(|paths| !paths.is_empty());
-    let folders = executable
-        .library_folders
-        .iter()
-        .cloned()
-        .chain(inherited.iter().flat_map(std::env::split_paths));
-    // A relative name, so that a program which prints its own prints the same on every run.
-    let mut command = Command::new("../program")
-        .folder(&work)
-        .args(&how.args)
-        .env(
-            "LD_LIBRARY_PATH",
-            std::env::join_paths(folders).cannot("find libraries for", &case.folder)?,
-        )
-        .env("PWD", &work)
+    let mut command = install(&work, how, executable)?
         .env(generate::WATCH_VARIABLE, &errors)
         .without_env("CUDA_FORCE_PTX_JIT");
     if let Some(uuid) = &device.uuid {
@@ -90,14 +74,27 @@ pub(super) fn run(
     Ok(Ok(outputs))
 }
 
-fn lay_out(
-    root: &Path,
-    work: &Path,
-    how: &Program,
-    executable: &Executable,
-) -> std::io::Result<()> {
-    fs::write(root.join("program"), &executable.bytes[..])?;
-    fs::set_permissions(root.join("program"), Permissions::from_mode(0o700))?;
+/// Makes the folder `work` with the program's data, puts the program beside it, and gives its command.
+pub(super) fn install(work: &Path, how: &Program, executable: &Executable) -> Result<Command> {
+    lay_out(work, how, executable).cannot("prepare", work)?;
+    let inherited = std::env::var_os("LD_LIBRARY_PATH").filter(|paths| !paths.is_empty());
+    let folders = executable
+        .library_folders
+        .iter()
+        .cloned()
+        .chain(inherited.iter().flat_map(std::env::split_paths));
+    let libraries = std::env::join_paths(folders).cannot("find libraries for", work)?;
+    // A relative name, so that a program which prints its own prints the same on every run.
+    Ok(Command::new("../program")
+        .folder(work)
+        .args(&how.args)
+        .env("LD_LIBRARY_PATH", libraries)
+        .env("PWD", work))
+}
+
+fn lay_out(work: &Path, how: &Program, executable: &Executable) -> std::io::Result<()> {
+    fs::write(work.with_file_name("program"), &executable.bytes[..])?;
+    fs::set_permissions(work.with_file_name("program"), Permissions::from_mode(0o700))?;
     fs::create_dir(work)?;
     for data in &how.data {
         let path = work.join(&data.path);

@@ -1,6 +1,11 @@
 //! Source that warpdiff writes.
 
+mod function;
+mod host;
+
 use std::path::PathBuf;
+
+pub use host::{host_headers, host_program};
 
 use crate::digest::Digest;
 use crate::error::{Context, Result};
@@ -28,16 +33,48 @@ pub fn folder() -> Result<PathBuf> {
 
 /// Writes a generated file where it can be read later, and returns its path.
 pub fn keep(name: &str, text: &str) -> Result<String> {
-    let path = folder()?.join(&Digest::of(&text).to_string()[..16]).join(name);
+    let path = folder()?.join(Digest::of(&text).short()).join(name);
     if !std::fs::read(&path).is_ok_and(|kept| kept == text.as_bytes()) {
         files::write_atomically(&path, text.as_bytes())?;
     }
     crate::suite::check_nvcc_path(&path).map(str::to_owned).cannot("use", &path)
 }
 
-/// The files to compile for a case: its sources, with one wrapped if a launch names a template
-/// that it must be made to instantiate.
-pub fn sources(case: &Case) -> Result<Vec<String>> {
+/// `#include` lines for a case's sources.
+fn includes(case: &Case) -> String {
+    case.sources.iter().map(|source| include(case, source)).collect()
+}
+
+fn include(case: &Case, source: &str) -> String {
+    format!("#include \"{}\"\n", case.folder.join(source).display())
+}
+
+/// A source's text. One that has gone is the compiler's to report.
+fn text_of(case: &Case, source: &str) -> String {
+    String::from_utf8_lossy(&std::fs::read(case.folder.join(source)).unwrap_or_default())
+        .into_owned()
+}
+
+/// The files to compile for a variant of a case.
+pub fn sources(case: &Case, variant: &str) -> Result<Vec<String>> {
+    match case.variant(variant) {
+        Some((function, variant)) => function::files(case, function, variant)
+            .iter()
+            .map(|(name, text)| keep(name, text))
+            .collect(),
+        None => instantiated(case),
+    }
+}
+
+/// How many files [`sources`] gives.
+pub fn source_count(case: &Case, variant: &str) -> usize {
+    case.variant(variant).map_or(case.sources.len(), |(_, variant)| {
+        1 + usize::from(variant.shape == crate::suite::Shape::Separate)
+    })
+}
+
+/// A case's sources, with one wrapped if a launch names a template that it must be made to instantiate.
+fn instantiated(case: &Case) -> Result<Vec<String>> {
     let mut sources = case.sources.clone();
     let launches = case.kernel().map_or(&[][..], |kernel| &kernel.launches);
     let mut instances = vec![String::new(); sources.len()];
@@ -47,10 +84,7 @@ pub fn sources(case: &Case) -> Result<Vec<String>> {
         let mention =
             regex::Regex::new(&format!(r"\b{}\s*[(<]", regex::escape(name))).expect("escaped");
         let cuda = || (0..sources.len()).filter(|&source| sources[source].ends_with(".cu"));
-        let mentions = |source: &usize| {
-            let text = std::fs::read(case.folder.join(&sources[*source])).unwrap_or_default();
-            mention.is_match(&String::from_utf8_lossy(&text))
-        };
+        let mentions = |source: &usize| mention.is_match(&text_of(case, &sources[*source]));
         if let Some(source) = cuda().find(mentions).or(cuda().next()) {
             instances[source] += &format!(
                 "__device__ void* {} = (void*){};\n",
@@ -62,10 +96,8 @@ pub fn sources(case: &Case) -> Result<Vec<String>> {
     for (source, instances) in
         sources.iter_mut().zip(instances).filter(|(_, text)| !text.is_empty())
     {
-        *source = keep(
-            "instances.cu",
-            &format!("#include \"{}\"\n\n{instances}", case.folder.join(&source).display()),
-        )?;
+        let name = crate::suite::stem(std::path::Path::new(source)) + "_instances.cu";
+        *source = keep(&name, &(include(case, source) + "\n" + &instances))?;
     }
     Ok(sources)
 }

@@ -31,9 +31,14 @@ impl Judge<'_> {
             peers().find(|&other| sound[other]).map(|other| &self.cells[other].cell.profile);
         let profile = stand_in.filter(|_| !is_present).unwrap_or(&chosen);
 
+        // Variants are held to the first, unless each is held to itself on a trusted release.
+        let is_by_release = self.baseline.profile.is_none()
+            && self.baseline.release.is_some_and(|release| !release.includes(cell.release));
+        let variant = if is_by_release { &cell.variant } else { &self.cells[0].cell.variant };
         let is_eligible = |&other: &usize| {
             let other = &self.cells[other].cell;
             other.profile == *profile
+                && other.variant == *variant
                 && self.baseline.release.is_none_or(|release| release.includes(other.release))
         };
         let candidates = || peers().filter(is_eligible).filter(|&other| sound[other]);

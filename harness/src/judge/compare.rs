@@ -111,6 +111,19 @@ impl<'a> Comparison<'a> {
         self.case.tolerance(name, self.evidence.cell.float_mode)
     }
 
+    /// An answer that is written out is exact unless the case says otherwise. One that is computed on
+    /// the CPU cannot be expected to be.
+    fn tolerance_of_answer(&self, name: &str) -> Option<Tolerance> {
+        self.tolerance(name).or(self.computed_by(name).is_none().then_some(Tolerance::EXACT))
+    }
+
+    fn computed_by(&self, name: &str) -> Option<String> {
+        self.case
+            .reference
+            .clone()
+            .filter(|_| self.case.computed.iter().any(|output| output == name))
+    }
+
     pub fn judge(&self) -> Judgement {
         let key = self.evidence.key();
         let candidates = self.judge.snapshot.map_or(Vec::new(), |records| records.nearest(&key));
@@ -164,7 +177,7 @@ impl<'a> Comparison<'a> {
             }
         };
         let baseline = if let Standing::HeldTo(other) = standing { Some(other) } else { None };
-        Judgement { verdict, reason, findings, baseline, proposal }
+        Judgement { verdict, reason, findings, baseline, proposal, known_bug: None }
     }
 
     /// `standing` is given if some output has nothing but the baseline to judge it.
@@ -215,14 +228,14 @@ impl<'a> Comparison<'a> {
 
     /// Whether `expect` leaves the output no room to drift, so that a snapshot would add nothing.
     fn is_pinned(&self, name: &str, output: &Output) -> bool {
-        let is_exact = self.tolerance(name).is_none_or(|tolerance| tolerance == Tolerance::EXACT);
+        let is_exact = self.tolerance_of_answer(name) == Some(Tolerance::EXACT);
         self.case.expect.contains_key(name)
             && (is_exact || !output.value.may_hold_floats() || self.case.noisy)
     }
 
     fn against_expect(&self) -> Vec<Finding> {
         let differing = self.case.expect.iter().filter_map(|(name, want)| {
-            let tolerance = self.tolerance(name).or(Some(Tolerance::EXACT));
+            let tolerance = self.tolerance_of_answer(name);
             let difference = match self.own(name) {
                 Some(got) => got.value.compare(
                     want,
@@ -230,7 +243,11 @@ impl<'a> Comparison<'a> {
                 )?,
                 None => missing(None, Some(want.shape())),
             };
-            Some(Finding { output: name.clone(), against: Reference::Expect, difference })
+            Some(Finding {
+                output: name.clone(),
+                against: self.computed_by(name).map_or(Reference::Expect, Reference::Computed),
+                difference,
+            })
         });
         differing.collect()
     }

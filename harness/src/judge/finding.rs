@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::suite::Case;
+use crate::suite::{Case, HOST};
 use crate::value::{Difference, Grade, Place};
 
 /// What an output was compared with.
@@ -12,6 +12,8 @@ use crate::value::{Difference, Grade, Place};
 #[serde(rename_all = "kebab-case")]
 pub enum Reference {
     Expect,
+    /// With the case's `reference`.
+    Computed(String),
     /// With the cell that recorded it, if that is another.
     Snapshot(Option<String>),
     /// With the cell.
@@ -34,6 +36,8 @@ impl fmt::Display for Reference {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Reference::Expect => f.write_str("`expect`"),
+            Reference::Computed(name) if name == HOST => f.write_str("the host reference"),
+            Reference::Computed(name) => write!(f, "correctly rounded {name}"),
             Reference::Snapshot(None) => f.write_str("the snapshot"),
             Reference::Snapshot(Some(cell)) => write!(f, "the snapshot of {cell}"),
             Reference::Baseline(name) | Reference::Group(name) => f.write_str(name),
@@ -53,7 +57,7 @@ impl Finding {
         let Difference { first, grade, .. } = &self.difference;
         let other = match self.against {
             _ if *grade == Grade::Tolerated => return self.summary(),
-            Reference::Expect => "expected",
+            Reference::Expect | Reference::Computed(_) => "expected",
             Reference::Snapshot(_) => "recorded",
             Reference::Baseline(_) | Reference::Group(_) => "baseline",
             Reference::AnotherRun => "before",

@@ -25,6 +25,8 @@ pub struct Evidence {
     /// The release whose ptxas made the machine code: the driver's, for a `jit` cell.
     pub assembler: Release,
     pub build: Result<(), Failure>,
+    /// A codegen check that it fails, or that could not be made.
+    pub flaw: Option<Failure>,
     /// None if it was only built, and several if it was run again.
     pub runs: Vec<Outcome>,
 }
@@ -38,6 +40,15 @@ pub struct Judgement {
     /// The index of the cell that this one was held to.
     pub baseline: Option<usize>,
     pub proposal: Proposal,
+    /// The entry that excuses it.
+    pub known_bug: Option<BugLink>,
+}
+
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct BugLink {
+    pub stage: Stage,
+    pub symptom: Verdict,
+    pub link: String,
 }
 
 /// What a cell means for the snapshot.
@@ -62,20 +73,61 @@ pub struct Judge<'a> {
 }
 
 impl Evidence {
+    /// A cell that built and has not run.
+    pub fn new(cell: &Cell, site: Site) -> Evidence {
+        Evidence {
+            cell: cell.clone(),
+            site,
+            assembler: cell.release,
+            build: Ok(()),
+            flaw: None,
+            runs: Vec::new(),
+        }
+    }
+
     /// The outputs of its first run.
     pub fn outputs(&self) -> Option<&Outputs> {
         self.runs.first()?.as_ref().ok()
     }
 
     pub fn key(&self) -> Key {
-        Key { site: self.site, release: self.cell.release, profile: self.cell.profile.clone() }
+        Key {
+            site: self.site,
+            release: self.cell.release,
+            variant: self.cell.variant.clone(),
+            profile: self.cell.profile.clone(),
+        }
     }
 }
 
 impl Judgement {
     fn new(verdict: Verdict, reason: Option<String>) -> Judgement {
         let proposal = if verdict.is_failing() { Proposal::Refused } else { Proposal::Silent };
-        Judgement { verdict, reason, findings: Vec::new(), baseline: None, proposal }
+        Judgement {
+            verdict,
+            reason,
+            findings: Vec::new(),
+            baseline: None,
+            proposal,
+            known_bug: None,
+        }
+    }
+}
+
+/// A failed codegen check fails a cell that nothing else does, and one that was not made stops a pass.
+fn apply_flaw(evidence: &Evidence, plain: Judgement) -> Judgement {
+    let overrules = |flaw: &&Failure| {
+        if flaw.verdict.is_failing() {
+            !plain.verdict.is_symptom()
+        } else {
+            plain.verdict.is_passing()
+        }
+    };
+    match evidence.flaw.as_ref().filter(overrules) {
+        Some(flaw) => {
+            Judgement { verdict: flaw.verdict, reason: Some(flaw.message.clone()), ..plain }
+        }
+        None => plain,
     }
 }
 
@@ -107,7 +159,7 @@ impl Judge<'_> {
             };
             self.apply_known_bugs(
                 evidence,
-                self.apply_expected_verdict(plain),
+                self.apply_expected_verdict(apply_flaw(evidence, plain)),
                 failure.and_then(|failure| failure.stage),
             )
         };
@@ -193,6 +245,11 @@ impl Judge<'_> {
             let reason = Some(format!("{reason}\nknown {} bug: {}", bug.stage, bug.link));
             return Judgement {
                 verdict: Verdict::KnownBug,
+                known_bug: Some(BugLink {
+                    stage: bug.stage,
+                    symptom: bug.symptom,
+                    link: bug.link.clone(),
+                }),
                 reason,
                 proposal: Proposal::Refused,
                 ..plain

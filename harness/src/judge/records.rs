@@ -26,6 +26,7 @@ pub struct Site {
 pub struct Key {
     pub site: Site,
     pub release: Release,
+    pub variant: String,
     pub profile: String,
 }
 
@@ -33,6 +34,9 @@ impl Key {
     /// This cell's name, with as much as tells it from `other`.
     pub fn describe_beside(&self, other: &Key) -> String {
         let mut name = format!("{} {}", self.release, self.profile);
+        if self.variant != other.variant {
+            name += &format!(" {}", self.variant);
+        }
         if (self.site.arch, self.site.device) != (other.site.arch, other.site.device) {
             name += &format!(" {}", self.site.arch);
         }
@@ -120,11 +124,10 @@ impl Stored {
             _ if (0..*len).any(allowance.inexact) => Grade::Doubtful,
             _ => Grade::Wrong,
         };
-        let short = |digest: &Digest| digest.to_string()[..12].to_owned();
         let mut unseen = Difference {
             grade,
             sampled: true,
-            ..Difference::of_whole(short(&got.digest), short(digest))
+            ..Difference::of_whole(got.digest.short(), digest.short())
         };
         (unseen.first.place, unseen.discrete) =
             (Place::Digest, grade == Grade::Wrong && !got.value.may_hold_floats());
@@ -161,7 +164,11 @@ impl Records {
     /// The records that a cell is held to, nearest first; it needs to match one. A release that was
     /// never recorded has two if it lies between others, since a change could have come at any point.
     pub fn nearest(&self, key: &Key) -> Vec<(&Key, &Record)> {
-        let same_profile = || self.0.iter().filter(|(other, _)| other.profile == key.profile);
+        let same_profile = || {
+            self.0.iter().filter(|(other, _)| {
+                (&other.profile, &other.variant) == (&key.profile, &key.variant)
+            })
+        };
         // A GPU's word comes before the PTX executor's, even for the PTX executor.
         let distance = |site: &Site| {
             (site.executor, site.arch.number.abs_diff(key.site.arch.number), *site != key.site)

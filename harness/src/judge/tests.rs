@@ -34,6 +34,7 @@ fn cell(text: &str) -> Evidence {
     };
     Evidence {
         cell: Cell {
+            variant: crate::suite::BASE.to_owned(),
             release,
             profile,
             arch,
@@ -48,6 +49,7 @@ fn cell(text: &str) -> Evidence {
             device: None,
         },
         assembler: release,
+        flaw: None,
         build: if words[2] == "crash" { Err(crash) } else { Ok(()) },
         runs: words[2].split('/').filter(|value| *value != "crash").map(run).collect(),
     }

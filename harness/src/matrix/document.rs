@@ -19,6 +19,8 @@ pub struct Document {
     pub format: u32,
     /// The version that wrote it.
     pub warpdiff: String,
+    /// How long the run took.
+    pub seconds: f64,
     pub gpu: Option<Driver>,
     pub cells: Vec<CellResult>,
     pub cases: Vec<CaseResult>,
@@ -44,6 +46,8 @@ pub struct CellResult {
     /// Equal for cells with the same machine code.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub known_bug: Option<judge::BugLink>,
     /// Builds the cell with plain nvcc.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
@@ -75,7 +79,14 @@ pub struct Group {
 impl Document {
     pub(super) fn new() -> Document {
         let warpdiff = env!("CARGO_PKG_VERSION").to_owned();
-        Document { format: FORMAT, warpdiff, gpu: None, cells: Vec::new(), cases: Vec::new() }
+        Document {
+            format: FORMAT,
+            warpdiff,
+            seconds: 0.0,
+            gpu: None,
+            cells: Vec::new(),
+            cases: Vec::new(),
+        }
     }
 
     pub(super) fn add(&mut self, case: CaseResult, cells: Vec<CellResult>) {
@@ -136,7 +147,7 @@ pub(super) fn describe(
     }
     let result = |((evidence, build), judgement): ((&Evidence, &&Build), Judgement)| CellResult {
         case: case.name.clone(),
-        variant: "base".to_owned(),
+        variant: evidence.cell.variant.clone(),
         toolchain: evidence.cell.release,
         profile: evidence.cell.profile.clone(),
         arch: evidence.cell.arch,
@@ -154,11 +165,12 @@ pub(super) fn describe(
             .and_then(|digest| groups.iter().position(|(other, ..)| *other == digest))
             .map(letter),
         code: match &build.product {
-            Ok(Product::Kernel(image)) => Some(image.code.to_string()[..16].to_owned()),
+            Ok(Product::Kernel(image)) => Some(image.code.short()),
             _ => None,
         },
         command: build.command.clone(),
         differences: judgement.findings,
+        known_bug: judgement.known_bug,
     };
     let results = cells.iter().zip(builds).zip(judgements).map(result).collect();
     let group = |(index, (_, outputs)): (usize, &(_, &Outputs))| Group {

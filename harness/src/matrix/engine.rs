@@ -3,18 +3,19 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Sender};
 
+use rayon::prelude::*;
 use rayon::{ScopeFifo, ThreadPool};
 
 use super::progress::{Code, Progress};
-use super::{Document, Event, ExecutorChoice, Listener, Subject, Supply};
+use super::{Document, Event, ExecutorChoice, Listener, Sensitivity, Subject, Supply};
 use crate::build::{Build, Builder, Failure, Image, Product};
 use crate::error::{Error, Result};
 use crate::execute::{Driver, Executor, Gpu, Outcome, evaluate};
 use crate::judge::{Evidence, Site};
-use crate::plan::{Baseline, Cell};
+use crate::plan::{Axes, Baseline, Cell};
 use crate::process::check_interrupt;
 use crate::snapshot::Store;
-use crate::suite::{Arch, Level, Verdict};
+use crate::suite::{Arch, Case, Level, Verdict};
 
 /// The machine's cores and GPU. Several threads may run cases on one engine at once.
 pub struct Engine {
@@ -74,6 +75,24 @@ impl Engine {
             .as_ref()
             .map_or_else(|| self.driver(), |gpu| Ok(gpu.driver().unwrap_or_default()))?;
         Ok(driver.map_or(Arch::DEFAULT, |driver| driver.devices[0].arch))
+    }
+
+    /// Gets the cases' host references and plans their cells. `store` holds the suite's snapshots.
+    pub fn plan(
+        &self,
+        cases: Vec<Case>,
+        axes: &Axes,
+        store: Option<&Store>,
+    ) -> Result<Vec<Subject>> {
+        let plan = |case| Subject::plan(case, axes, store, &self.builder);
+        self.pool.install(|| cases.into_par_iter().with_max_len(1).map(plan).collect())
+    }
+
+    /// Plants up to `most` faults in each case, and sees which it notices.
+    pub fn sensitivity(&self, subjects: &[Subject], most: usize) -> Result<Vec<Sensitivity>> {
+        self.pool.install(|| {
+            subjects.par_iter().map(|subject| subject.sensitivity(&self.builder, most)).collect()
+        })
     }
 
     /// Builds every cell, and keeps the builds in the subjects.
@@ -172,6 +191,9 @@ impl Engine {
         let planned = &subject.cells[cell].0;
         let (mut evidence, device) = self.place(planned)?;
         evidence.build = build.product.as_ref().map(drop).map_err(Failure::clone);
+        if let Ok(Product::Kernel(image)) = &build.product {
+            evidence.flaw = image.flaw.clone();
+        }
         let skip = |why: String| vec![Err(Failure::new(Verdict::Skipped, why))];
         let mut code = None;
         match (&build.product, evidence.site.executor, device) {
@@ -222,14 +244,11 @@ impl Engine {
         let device = found
             .map(|(driver, index)| driver.devices[index].arch)
             .filter(|arch| arch.number != cell.arch.number);
+        let assembler =
+            found.filter(|_| cell.jit).map_or(cell.release, |(driver, _)| driver.release);
         let evidence = Evidence {
-            cell: cell.clone(),
-            site: Site { executor, arch: cell.arch, device },
-            assembler: found
-                .filter(|_| cell.jit)
-                .map_or(cell.release, |(driver, _)| driver.release),
-            build: Ok(()),
-            runs: Vec::new(),
+            assembler,
+            ..Evidence::new(cell, Site { executor, arch: cell.arch, device })
         };
         Ok((evidence, found.map(|(_, index)| index)))
     }
@@ -278,10 +297,8 @@ impl<'a> Tasks<'a> {
         let Some((&first, rest)) = batch.split_first() else { return };
         self.spawn(scope, move |scope, tasks| {
             let subject = &tasks.subjects[index];
-            let build = match &subject.cells[first] {
-                (_, Supply::Built(build)) => Ok(build.clone()),
-                (cell, Supply::Recipe(recipe)) => tasks.builder.build(&subject.case, cell, recipe),
-            };
+            let (cell, supply) = &subject.cells[first];
+            let build = supply.build(tasks.builder, &subject.case, cell);
             rest.chunks(1).for_each(|one| tasks.build(scope, index, one));
             Ok(Message::Built(index, first, build?))
         });

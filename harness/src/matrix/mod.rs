@@ -3,8 +3,12 @@
 mod choices;
 mod document;
 mod engine;
+mod mutation;
 mod pack;
 mod progress;
+mod sensitivity;
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,12 +16,13 @@ pub use choices::{Choices, ExecutorChoice, Wanted};
 pub use document::{CaseResult, CellResult, Document};
 pub use engine::Engine;
 pub use pack::Pack;
+pub use sensitivity::Sensitivity;
 
-use crate::build::{Build, Failure};
+use crate::build::{Build, Builder, Failure};
 use crate::error::Result;
 use crate::plan::{self, Axes, Cell, Recipe};
 use crate::snapshot::{Snapshot, Store};
-use crate::suite::{Case, Verdict};
+use crate::suite::{Case, HOST, Verdict};
 
 /// What is happening, for a reporter to show.
 #[derive(Debug)]
@@ -55,14 +60,27 @@ enum Supply {
     Recipe(Recipe),
 }
 
+impl Supply {
+    fn build(&self, builder: &Builder, case: &Case, cell: &Cell) -> Result<Build> {
+        match self {
+            Supply::Built(build) => Ok(build.clone()),
+            Supply::Recipe(recipe) => builder.build(case, cell, recipe),
+        }
+    }
+}
+
 impl Subject {
-    /// `store` holds the case's snapshot, if it is in a suite.
-    pub fn plan(case: Case, axes: &Axes, store: Option<&Store>) -> Result<Subject> {
+    fn plan(
+        mut case: Case,
+        axes: &Axes,
+        store: Option<&Store>,
+        builder: &Builder,
+    ) -> Result<Subject> {
+        let refusal = compute_host_reference(&mut case, axes, builder)?;
         let snapshot = store.map(|store| store.read(&case)).transpose()?;
         let is_recorded = snapshot.as_ref().is_some_and(|snapshot| {
             let has = |name: &String| snapshot.records.0.keys().any(|key| key.profile == *name);
-            let mut selected =
-                axes.profiles.iter().filter(|profile| case.runs_under(&profile.name));
+            let mut selected = axes.profiles.iter().filter(|profile| case.runs_under(profile));
             // The snapshot's baseline then stands in when values are proposed.
             snapshot.is_of(&case)
                 && !case.integers_follow_float_mode
@@ -73,15 +91,43 @@ impl Subject {
         let planned =
             plan::plan(&case, axes, !(is_recorded || expects_failure || case.is_fully_expected()));
         let batches = plan::batches(&planned);
-        let skip = |why| {
-            Supply::Built(Build {
-                command: None,
-                product: Err(Failure::new(Verdict::Skipped, why)),
-            })
+        let supply = |(cell, recipe): plan::Planned| {
+            let recipe = recipe.map_err(|why| Failure::new(Verdict::Skipped, why));
+            match recipe.and_then(|recipe| refusal.clone().map_or(Ok(recipe), Err)) {
+                Ok(recipe) => (cell, Supply::Recipe(recipe)),
+                Err(failure) => {
+                    (cell, Supply::Built(Build { command: None, product: Err(failure) }))
+                }
+            }
         };
-        let cells = planned
-            .into_iter()
-            .map(|(cell, recipe)| (cell, recipe.map_or_else(skip, Supply::Recipe)));
-        Ok(Subject { case, snapshot, cells: cells.collect(), batches })
+        let cells = planned.into_iter().map(supply).collect();
+        Ok(Subject { case, snapshot, cells, batches })
     }
+}
+
+/// Gives the case the answers of its host reference, or says why there are none.
+fn compute_host_reference(
+    case: &mut Case,
+    axes: &Axes,
+    builder: &Builder,
+) -> Result<Option<Failure>> {
+    let kernel = case.kernel().filter(|_| case.reference.as_deref() == Some(HOST));
+    let toolchain = axes
+        .toolchains
+        .iter()
+        .flat_map(|slot| &slot.toolchain)
+        .rfind(|toolchain| toolchain.host.is_ok());
+    let Some((kernel, toolchain)) = kernel.zip(toolchain) else { return Ok(None) };
+    let outcome = match builder.build_host(case, kernel, toolchain)? {
+        Ok(executable) => crate::execute::run_host(case, kernel, &executable)?,
+        Err(failure) => Err(failure),
+    };
+    let outputs = match outcome {
+        Ok(outputs) => outputs,
+        Err(failure) => return Ok(Some(failure)),
+    };
+    for (name, output) in outputs {
+        case.add_computed(name, Arc::unwrap_or_clone(output.value));
+    }
+    Ok(None)
 }

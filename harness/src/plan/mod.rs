@@ -41,8 +41,8 @@ impl Baseline {
     /// The profile that all others are held to; none if each is held to itself on another release.
     pub fn profile_for(&self, case: &Case) -> Option<String> {
         let usual = if case.is_ptx() { "O0" } else { "debug" };
-        let own =
-            case.profiles.first().filter(|_| !case.runs_under(usual)).map_or(usual, String::as_str);
+        let is_excluded = !case.profiles.iter().any(|name| name == usual);
+        let own = case.profiles.first().filter(|_| is_excluded).map_or(usual, String::as_str);
         self.profile.clone().or(self.release.is_none().then(|| own.to_owned()))
     }
 }
@@ -64,6 +64,7 @@ impl FromStr for Baseline {
 /// One build of a case.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Cell {
+    pub variant: String,
     pub release: Release,
     pub profile: String,
     pub arch: Arch,
@@ -109,32 +110,44 @@ impl Recipe {
 /// A cell and its recipe, or the reason to skip it.
 pub type Planned = (Cell, Result<Recipe, String>);
 
-/// The cells of a case, by release, then architecture, then profile.
+/// The cells of a case, by release, then architecture, variant and profile.
 pub fn plan(case: &Case, axes: &Axes, needs_baseline: bool) -> Vec<Planned> {
     let selected: Vec<&Profile> =
-        axes.profiles.iter().filter(|profile| case.runs_under(&profile.name)).collect();
+        axes.profiles.iter().filter(|profile| case.runs_under(profile)).collect();
     let baseline =
         axes.baseline.profile_for(case).filter(|_| needs_baseline && !selected.is_empty());
     let baseline = baseline.and_then(|name| Profile::find(&name, &axes.known_profiles).ok());
     let added = baseline.filter(|baseline| !selected.contains(baseline));
-    let profiles: Vec<&Profile> = added.into_iter().chain(selected).collect();
+    let variants = case.variant_names();
+    let every = variants
+        .iter()
+        .flat_map(|variant| selected.iter().map(move |profile| (*variant, *profile)));
+    let columns: Vec<(&str, &Profile)> =
+        added.map(|profile| (variants[0], profile)).into_iter().chain(every).collect();
+    let baseline_only: Vec<_> =
+        baseline.map(|profile| (variants[0], profile)).into_iter().collect();
 
     let mut cells = Vec::new();
-    let oldest = axes.oldest.iter().map(|slot| (slot, baseline.as_slice()));
-    for (slot, profiles) in oldest.chain(axes.toolchains.iter().map(|slot| (slot, &profiles[..]))) {
+    let oldest = axes.oldest.iter().map(|slot| (slot, &baseline_only));
+    for (slot, columns) in oldest.chain(axes.toolchains.iter().map(|slot| (slot, &columns))) {
         for &arch in &axes.archs {
-            cells.extend(profiles.iter().map(|profile| plan_cell(case, slot, profile, arch)));
+            cells.extend(
+                columns
+                    .iter()
+                    .map(|(variant, profile)| plan_cell(case, variant, slot, profile, arch)),
+            );
         }
     }
     cells
 }
 
-fn plan_cell(case: &Case, slot: &Slot, profile: &Profile, arch: Arch) -> Planned {
+fn plan_cell(case: &Case, variant: &str, slot: &Slot, profile: &Profile, arch: Arch) -> Planned {
     let is_program = case.kernel().is_none();
     let mut own = [&case.flags[..], &profile.flags].concat();
     if is_program {
         own.extend(profile.host_flags.iter().cloned());
-    } else if case.sources.len() > 1 && !Flags::new(&own).is_relocatable() {
+    } else if crate::generate::source_count(case, variant) > 1 && !Flags::new(&own).is_relocatable()
+    {
         own.push("-rdc=true".to_owned());
     }
     let flags = match &slot.toolchain {
@@ -142,6 +155,7 @@ fn plan_cell(case: &Case, slot: &Slot, profile: &Profile, arch: Arch) -> Planned
         Err(_) => Flags::new(own),
     };
     let cell = Cell {
+        variant: variant.to_owned(),
         release: slot.release,
         profile: profile.name.clone(),
         arch,
@@ -191,7 +205,8 @@ pub fn batches(cells: &[Planned]) -> Vec<Vec<usize>> {
             .as_ref()
             .ok()
             .filter(|recipe| !matches!(recipe.route, Route::Program | Route::LinkObjects));
-        let key = shared.map(|recipe| (cell.release, cell.arch, recipe.flags.for_front_end()));
+        let key = shared
+            .map(|recipe| (&cell.variant, cell.release, cell.arch, recipe.flags.for_front_end()));
         match batches.iter_mut().find(|(other, _)| key.is_some() && *other == key) {
             Some((_, batch)) => batch.push(index),
             None => batches.push((key, vec![index])),

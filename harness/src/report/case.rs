@@ -80,12 +80,16 @@ fn signed_mark(cell: &CellResult) -> String {
 
 fn grid(cells: &[CellResult]) -> Vec<String> {
     let has_several_archs = distinct(cells.iter().map(|cell| cell.arch)).len() > 1;
+    let has_several_variants = distinct(cells.iter().map(|cell| &cell.variant)).len() > 1;
     let row_of = |cell: &CellResult| {
-        if has_several_archs {
-            format!("{} {}", cell.toolchain, cell.arch)
-        } else {
-            cell.toolchain.to_string()
-        }
+        let arch = has_several_archs.then(|| cell.arch.to_string());
+        let variant = has_several_variants.then(|| harmless(&cell.variant));
+        [cell.toolchain.to_string()]
+            .into_iter()
+            .chain(arch)
+            .chain(variant)
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     let rows = distinct(cells.iter().map(row_of));
     let margin = rows.iter().map(String::len).max().unwrap_or(0);
@@ -120,8 +124,11 @@ fn reasons(case: &CaseResult, cells: &[CellResult]) -> Vec<String> {
     // Cells of one letter are held to different baselines and snapshots, with much the same result.
     let kind = |cell: &CellResult| match &cell.group {
         Some(_) if cell.verdict == Verdict::New => (cell.verdict, String::new()),
-        Some(_) => (cell.verdict, mark(cell)),
-        None => (cell.verdict, cell.reason.clone().unwrap_or_default()),
+        Some(_) if cell.reason.as_ref().is_some_and(|reason| reason.starts_with("differs")) => {
+            (cell.verdict, mark(cell))
+        }
+        Some(_) if cell.verdict == Verdict::Nondeterministic => (cell.verdict, String::new()),
+        _ => (cell.verdict, cell.reason.clone().unwrap_or_default()),
     };
     let (mut told, mut errors, mut measured) = (Vec::new(), Vec::new(), Vec::new());
     for this in distinct(sorted.iter().map(|cell| kind(cell))) {

@@ -1,11 +1,13 @@
 //! Turns events and results into text. Nothing else prints, apart from the front ends.
 
+mod bugs;
 mod case;
 mod summary;
 mod terminal;
 
+pub use bugs::bugs_page;
 pub use case::case_text;
-pub use summary::{pack_text, summary_text};
+pub use summary::{pack_text, sensitivity_text, summary_text};
 pub use terminal::{Terminal, installing_text};
 
 use console::{Style, StyledObject};

@@ -1,11 +1,10 @@
 //! The totals of a run, what ran where, and a recap of its failures.
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::Duration;
 
 use super::{count, distinct, harmless, paint};
 use crate::execute::Executor;
-use crate::matrix::{CellResult, Document, Pack};
+use crate::matrix::{CellResult, Document, Pack, Sensitivity};
 use crate::suite::Verdict;
 
 fn tally(verdicts: impl Iterator<Item = Verdict>) -> String {
@@ -18,12 +17,12 @@ fn tally(verdicts: impl Iterator<Item = Verdict>) -> String {
     parts.join(", ")
 }
 
-pub fn summary_text(document: &Document, elapsed: Duration) -> String {
+pub fn summary_text(document: &Document) -> String {
     let cells = &document.cells;
     let (cases, total) = (count(document.cases.len(), "case"), count(cells.len(), "cell"));
     let mut lines = vec![format!(
         "{cases}, {total} in {:.1} s: {}",
-        elapsed.as_secs_f64(),
+        document.seconds,
         tally(cells.iter().map(|cell| cell.verdict))
     )];
     let ran = |executor| cells.iter().filter(|cell| cell.ran && cell.executor == executor).count();
@@ -108,4 +107,31 @@ pub fn pack_text(pack: &Pack, path: &str) -> String {
         tally(verdicts),
         told.collect::<String>()
     )
+}
+
+/// For each case the share of planted faults that it caught, and the first `shown` that it missed.
+pub fn sensitivity_text(cases: &[Sensitivity], shown: usize) -> String {
+    let share = |planted: usize, missed: usize| {
+        format!(
+            "{} of {planted} ({:.1}%)",
+            planted - missed,
+            100.0 * (planted - missed) as f64 / planted.max(1) as f64
+        )
+    };
+    let mut text = String::new();
+    for case in cases {
+        let outcome = match &case.planted {
+            Ok(planted) => share(*planted, case.missed.len()),
+            Err(why) => format!("not measured: {}", why.lines().next().unwrap_or_default()),
+        };
+        text += &format!("{}   {outcome}\n", case.case);
+        text.extend(case.missed.iter().take(shown).map(|mutant| format!("  missed {mutant}\n")));
+    }
+    let (planted, missed) =
+        (cases.iter().flat_map(|case| &case.planted), cases.iter().map(|case| case.missed.len()));
+    let measured = count(planted.clone().count(), "case");
+    harmless(&format!(
+        "{text}\n{measured} caught {} planted faults",
+        share(planted.sum(), missed.sum())
+    ))
 }

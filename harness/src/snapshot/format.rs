@@ -8,8 +8,8 @@ use serde::{Deserialize, Deserializer, Serializer};
 
 use crate::error::Result;
 use crate::judge::{Key, Record, Records, Site, Stored};
-use crate::suite::Profile;
 use crate::suite::reader::{File, Node};
+use crate::suite::{BASE, Profile};
 use crate::value::{Allowance, Array, ScalarType, Value};
 
 const FORMAT: u32 = 1;
@@ -64,14 +64,18 @@ fn render_cells(keys: &[&Key]) -> String {
     let usual = Profile::built_in();
     let mut rows: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for key in keys {
-        rows.entry((key.site, key.release)).or_default().push(&key.profile);
+        rows.entry((key.site, key.release, key.variant.as_str())).or_default().push(&key.profile);
     }
-    let row = |((site, release), mut profiles): ((Site, _), Vec<&str>)| {
+    let row = |((site, release, variant), mut profiles): ((Site, _, &str), Vec<&str>)| {
         profiles.sort_by_key(|name| {
             usual.iter().position(|profile| profile.name == *name).unwrap_or(usual.len())
         });
         let device = site.device.map(|device| format!(" on {device}")).unwrap_or_default();
-        format!("cells.\"{} {} {release}{device}\" = {profiles:?}\n", site.executor, site.arch)
+        let variant = if variant == BASE { String::new() } else { format!(" {variant}") };
+        format!(
+            "cells.{} = {profiles:?}\n",
+            toml_string(&format!("{} {} {release}{device}{variant}", site.executor, site.arch))
+        )
     };
     rows.into_iter().map(row).collect()
 }
@@ -126,15 +130,15 @@ pub(super) fn parse(path: &Path, text: String) -> Result<Records> {
 }
 
 fn parse_key(row: &str, profile: String) -> Option<Key> {
-    let (executor, arch, release, device) = match row.split(' ').collect::<Vec<_>>()[..] {
-        [executor, arch, release] => (executor, arch, release, None),
-        [executor, arch, release, "on", device] => {
-            (executor, arch, release, Some(device.parse().ok()?))
-        }
-        _ => return None,
+    let words: Vec<&str> = row.split(' ').collect();
+    let ([executor, arch, release], rest) = words.split_first_chunk()?;
+    let (device, rest) = match rest {
+        ["on", device, rest @ ..] => (Some(device.parse().ok()?), rest),
+        _ => (None, rest),
     };
+    let variant = if rest.is_empty() { BASE.to_owned() } else { rest.join(" ") };
     let site = Site { executor: executor.parse().ok()?, arch: arch.parse().ok()?, device };
-    Some(Key { site, release: release.parse().ok()?, profile })
+    Some(Key { site, release: release.parse().ok()?, variant, profile })
 }
 
 fn parse_output(node: Node) -> Result<Stored> {

@@ -43,9 +43,9 @@ proptest! {
 
     #[test]
     fn a_written_snapshot_reads_back(name in "[a-z./ \"\n]{1,6}", values in proptest::collection::vec(any_value(), 1..4)) {
-        let record = |(index, value)| {
+        let record = |(index, value): (usize, _)| {
             let site = Site { executor: Executor::Gpu, arch: Arch::new(80), device: (index == 1).then_some(Arch::new(89)) };
-            let key = Key { site, release: "13.0.88".parse().unwrap(), profile: format!("p{index}") };
+            let key = Key { site, release: "13.0.88".parse().unwrap(), variant: ["base", "pointer", "f<int>"][index].to_owned(), profile: format!("p{index}") };
             (key, Arc::new([(name.clone(), Stored::of(&Output::new(value)))].into()))
         };
         let records = Records(values.into_iter().enumerate().map(record).collect());

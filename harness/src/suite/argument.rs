@@ -23,11 +23,66 @@ pub enum Argument {
 }
 
 impl Argument {
+    /// The bytes of an argument that has a type.
+    pub fn lay_out(&self) -> Layout {
+        let mut layout = Layout::default();
+        layout.push(self);
+        layout
+    }
+
     pub(super) fn uses(&self, buffer: usize) -> bool {
         match self {
             Argument::Struct(fields) => fields.iter().any(|field| field.uses(buffer)),
             other => *other == Argument::Buffer(buffer),
         }
+    }
+}
+
+/// An argument as the kernel receives it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    pub bytes: Vec<u8>,
+    /// Offsets in `bytes` that take an address, each with the index of its buffer.
+    pub pointers: Vec<(usize, usize)>,
+}
+
+impl Layout {
+    /// Its bytes, given where the buffers are.
+    pub fn resolve(&self, addresses: &[u64]) -> Vec<u8> {
+        let mut bytes = self.bytes.clone();
+        for &(offset, buffer) in &self.pointers {
+            bytes[offset..offset + 8].copy_from_slice(&addresses[buffer].to_le_bytes());
+        }
+        bytes
+    }
+
+    pub fn pad_to(&mut self, alignment: usize) {
+        self.bytes.resize(self.bytes.len().next_multiple_of(alignment), 0);
+    }
+
+    fn push(&mut self, argument: &Argument) {
+        self.pad_to(alignment(argument));
+        match argument {
+            Argument::Buffer(index) => {
+                self.pointers.push((self.bytes.len(), *index));
+                self.bytes.extend([0; 8]);
+            }
+            Argument::Null => self.bytes.extend([0; 8]),
+            Argument::Scalar(ty, bits) => self.bytes.extend(&bits.to_le_bytes()[..ty.size()]),
+            Argument::Bytes(bytes) => self.bytes.extend(bytes),
+            Argument::Struct(fields) => fields.iter().for_each(|field| self.push(field)),
+            Argument::Untyped(_) => unreachable!("given a type before it is laid out"),
+        }
+        self.pad_to(alignment(argument));
+    }
+}
+
+fn alignment(argument: &Argument) -> usize {
+    match argument {
+        Argument::Buffer(_) | Argument::Null => 8,
+        Argument::Scalar(ty, _) => ty.size(),
+        Argument::Struct(fields) => fields.iter().map(alignment).max().unwrap_or(1),
+        Argument::Bytes(_) | Argument::Untyped(_) => 1,
     }
 }
 

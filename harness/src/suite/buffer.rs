@@ -32,6 +32,13 @@ pub enum Contents {
 }
 
 impl Contents {
+    pub fn given(&self) -> Option<&Array> {
+        match self {
+            Contents::Given(values) => Some(values),
+            Contents::Poison { .. } => None,
+        }
+    }
+
     pub fn ty(&self) -> ScalarType {
         match self {
             Contents::Given(values) => values.ty(),
@@ -48,20 +55,36 @@ impl Contents {
     }
 }
 
-const SOURCES: [&str; 6] = ["values", "fill", "range", "random", "edges", "npy"];
+const SOURCES: [&str; 7] = ["values", "fill", "range", "random", "mixed", "edges", "npy"];
+/// Keys that give a buffer a length.
+pub(super) const SIZING_KEYS: [&str; 5] = ["len", "values", "edges", "npy", "expect"];
 
-/// Reads a buffer and its `expect`.
-pub(super) fn read(name: &str, node: Node) -> Result<(Buffer, Option<Array>)> {
+/// Reads a buffer and its `expect`. A function's signature gives it a type and a default length.
+pub(super) fn read(
+    name: &str,
+    node: Node,
+    implied: Option<(ScalarType, usize)>,
+) -> Result<(Buffer, Option<Array>)> {
     let table = node.table(
         &[&SOURCES[..], &["type", "len", "expect", "tolerance", "compare", "partial"]].concat(),
     )?;
     if [STDOUT, "null"].contains(&name) {
         return Err(node.error(format!("`{name}` is reserved; give the buffer another name")));
     }
-    let ty = table.need("type")?.one_of()?;
+    let ty = match implied {
+        Some((ty, _)) => table
+            .forbid(&["type", "compare", "partial"], "follows from the function")
+            .map(|()| ty)?,
+        None => table.need("type")?.one_of()?,
+    };
     let expect = table.optional("expect", |node| read_values(node, ty))?;
     let len = table.optional("len", |node| read_len(node, ty))?;
-    let contents = read_contents(&table, ty, len.or(expect.as_ref().map(Array::len)))?;
+    let contents = read_contents(
+        &table,
+        ty,
+        len.or(expect.as_ref().map(Array::len)),
+        implied.map(|(_, len)| len),
+    )?;
     for (key, stated) in [("len", len), ("expect", expect.as_ref().map(Array::len))] {
         if let Some(stated) = stated.filter(|&stated| stated != contents.count()) {
             let message =
@@ -98,8 +121,13 @@ fn read_len(node: Node, ty: ScalarType) -> Result<usize> {
     }
 }
 
-fn read_contents(table: &Table, ty: ScalarType, len: Option<usize>) -> Result<Contents> {
-    let need_len = || len.ok_or_else(|| table.node.error("missing key `len`"));
+fn read_contents(
+    table: &Table,
+    ty: ScalarType,
+    len: Option<usize>,
+    default_len: Option<usize>,
+) -> Result<Contents> {
+    let need_len = || len.or(default_len).ok_or_else(|| table.node.error("missing key `len`"));
     let Some(first) = SOURCES.iter().position(|key| table.get(key).is_some()) else {
         return Ok(Contents::Poison { ty, len: need_len()? });
     };
@@ -109,6 +137,7 @@ fn read_contents(table: &Table, ty: ScalarType, len: Option<usize>) -> Result<Co
         "values" => read_values(node, ty)?,
         "npy" => read_npy(node, ty)?,
         "fill" => Array::from_bits(ty, std::iter::repeat_n(read_element(node, ty)?, need_len()?)),
+        "mixed" => inputs::mixed(ty, need_len()?, node.integer::<u8>()?.into()),
         "range" => {
             let range = node.table(&["start", "step"])?;
             let [start, step] = ["start", "step"].map(|key| range.optional(key, Node::literal));

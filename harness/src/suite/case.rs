@@ -7,12 +7,16 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use super::{Arch, Argument, Buffer, Contents, KnownBug, Verdict};
+use super::{Arch, Argument, Buffer, Codegen, Flags, Function, KnownBug, Profile, Verdict};
 use crate::digest::Digest;
 use crate::value::{Array, FloatMode, Tolerance, Tolerances, Value};
 
 /// The name of the output that holds printed text.
 pub const STDOUT: &str = "stdout";
+/// The one variant of a case whose code runs as it was written.
+pub const BASE: &str = "base";
+/// The reference that is the case's own source, compiled for the CPU.
+pub const HOST: &str = "host";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Case {
@@ -29,6 +33,11 @@ pub struct Case {
     pub kind: Kind,
     /// The right answer for each output that has one, by name.
     pub expect: BTreeMap<String, Value>,
+    /// [`HOST`] or a correctly rounded function, if one gives the answers that are not written out.
+    pub reference: Option<String>,
+    /// The outputs whose `expect` came from the reference.
+    pub computed: Vec<String>,
+    pub codegen: Vec<Codegen>,
     pub tolerances: Tolerances,
     /// What to drop from text before comparing it.
     pub ignore: Vec<Pattern>,
@@ -43,6 +52,8 @@ pub struct Case {
     pub min_arch: Option<Arch>,
     /// The only profiles that it runs under; empty for all.
     pub profiles: Vec<String>,
+    /// The only float modes that it runs under; empty for all.
+    pub float_modes: Vec<FloatMode>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -55,6 +66,19 @@ pub enum Kind {
 pub struct Kernel {
     pub launches: Vec<Launch>,
     pub buffers: Vec<Buffer>,
+    /// For a function case, what to generate the kernel from.
+    pub function: Option<Function>,
+}
+
+impl Kernel {
+    pub fn variant_names(&self) -> Vec<&str> {
+        let named = self
+            .function
+            .iter()
+            .flat_map(|function| &function.variants)
+            .map(|variant| variant.name.as_str());
+        named.chain(self.function.is_none().then_some(BASE)).collect()
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -135,15 +159,12 @@ impl Case {
 
     /// What a buffer holds before the first launch, if it is an input.
     pub fn input(&self, name: &str) -> Option<&Array> {
-        match &self.buffer(name)?.contents {
-            Contents::Given(values) => Some(values),
-            Contents::Poison { .. } => None,
-        }
+        self.buffer(name)?.contents.given()
     }
 
     /// Whether every source is PTX, so that no front end runs.
     pub fn is_ptx(&self) -> bool {
-        self.sources.iter().all(|source| source.ends_with(".ptx"))
+        !self.sources.is_empty() && self.sources.iter().all(|source| source.ends_with(".ptx"))
     }
 
     /// The tolerance that the case states for an output.
@@ -160,7 +181,28 @@ impl Case {
             && outputs.all(|buffer| self.expect.contains_key(&buffer.name))
     }
 
-    pub fn runs_under(&self, profile: &str) -> bool {
-        self.profiles.is_empty() || self.profiles.iter().any(|name| name == profile)
+    pub fn runs_under(&self, profile: &Profile) -> bool {
+        let mode = || Flags::new(self.flags.iter().chain(&profile.flags)).float_mode();
+        (self.profiles.is_empty() || self.profiles.contains(&profile.name))
+            && (self.float_modes.is_empty() || self.float_modes.contains(&mode()))
+    }
+
+    /// Takes the reference's answer for an output that has no other.
+    pub fn add_computed(&mut self, output: String, answer: Value) {
+        if !self.expect.contains_key(&output) {
+            self.computed.push(output.clone());
+            self.expect.insert(output, answer);
+        }
+    }
+
+    /// The first is the one that the others are held to.
+    pub fn variant_names(&self) -> Vec<&str> {
+        self.kernel().map_or(vec![BASE], Kernel::variant_names)
+    }
+
+    /// How a variant is generated, unless it is the code as written.
+    pub fn variant(&self, name: &str) -> Option<(&Function, &super::Variant)> {
+        let function = self.kernel()?.function.as_ref()?;
+        Some((function, function.variants.iter().find(|variant| variant.name == name)?))
     }
 }

@@ -6,7 +6,9 @@ use std::path::Path;
 use super::config::read_flags;
 use super::reader::{File, Node, Table};
 use super::{Buffer, Case, Config, Flags, Kernel, Kind, Launch, Profile, Program, STDOUT, Verdict};
-use super::{argument, buffer, check_nvcc_path, known_bug, program};
+use super::{
+    Codegen, HOST, argument, buffer, check_nvcc_path, codegen, function, known_bug, program,
+};
 use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
 use crate::files;
@@ -19,7 +21,7 @@ const COMMON_KEYS: &[&str] = &[
     "include",
     "defines",
     "launch",
-    "buffers",
+    "function",
     "stdout",
     "ignore",
     "tolerance",
@@ -31,7 +33,10 @@ const COMMON_KEYS: &[&str] = &[
     "compile_timeout",
     "min_arch",
     "profiles",
+    "float_modes",
 ];
+const KERNEL_KEYS: &[&str] = &["buffers", "reference", "codegen"];
+const FUNCTION_KEYS: &[&str] = &["variants", "formulas"];
 const PROGRAM_KEYS: &[&str] =
     &["args", "env", "data", "libraries", "exit", "cuda_errors", "sort_lines"];
 
@@ -39,23 +44,17 @@ pub(super) fn load(name: &str, path: &Path, config: &Config) -> Result<Case> {
     let file = File::open(path)?;
     let folder = files::folder_of(path).canonicalize().bad_input(path)?;
     check_nvcc_path(&folder).map_err(Error::Input)?;
-    file.read(&[COMMON_KEYS, PROGRAM_KEYS].concat(), |table| {
+    file.read(&[COMMON_KEYS, KERNEL_KEYS, FUNCTION_KEYS, PROGRAM_KEYS].concat(), |table| {
         let mut expect = BTreeMap::new();
         expect.extend(
             table
                 .optional("stdout", Node::string)?
                 .map(|text| (STDOUT.to_owned(), Value::Text(text))),
         );
-        let kind = match table.get("launch") {
-            Some(_) => Kind::Kernel(read_kernel(table, &mut expect)?),
-            None => Kind::Program(read_program(table, &folder)?),
-        };
+        let kind = read_kind(table, &folder, &mut expect)?;
         let sources = read_sources(table, &kind)?;
         let timeout = table.optional("timeout", Node::seconds)?.or(config.timeout);
-        let profile = |node: Node| {
-            Ok(node.check(Profile::find(node.literal()?, &config.known_profiles))?.name.clone())
-        };
-        Ok(Case {
+        let mut case = Case {
             name: name.to_owned(),
             path: super::path_within(&config.cases, path),
             about: table.optional("about", Node::string)?.unwrap_or_default(),
@@ -73,12 +72,56 @@ pub(super) fn load(name: &str, path: &Path, config: &Config) -> Result<Case> {
                 .optional("compile_timeout", Node::seconds)?
                 .unwrap_or(config.compile_timeout),
             min_arch: table.optional("min_arch", Node::parsed)?,
-            profiles: table.list("profiles", profile)?,
+            profiles: read_profiles(table, config)?,
+            float_modes: table.list("float_modes", Node::one_of)?,
+            reference: None,
+            computed: Vec::new(),
+            codegen: Vec::new(),
             folder: folder.clone(),
             sources,
             kind,
-        })
+        };
+        read_checks(table, &mut case, config)?;
+        Ok(case)
     })
+}
+
+fn read_kind(table: &Table, folder: &Path, expect: &mut BTreeMap<String, Value>) -> Result<Kind> {
+    if table.get("function").is_some() {
+        table.forbid(
+            &[PROGRAM_KEYS, &["launch"]].concat(),
+            "is not for a case that has a `function`",
+        )?;
+        return function::read(table, expect).map(Kind::Kernel);
+    }
+    table.forbid(FUNCTION_KEYS, "needs a `function`")?;
+    match table.get("launch") {
+        Some(_) => read_kernel(table, expect).map(Kind::Kernel),
+        None => read_program(table, folder).map(Kind::Program),
+    }
+}
+
+pub(super) fn read_profiles(table: &Table, config: &Config) -> Result<Vec<String>> {
+    table.list("profiles", |node| {
+        Ok(node.check(Profile::find(node.literal()?, &config.known_profiles))?.name.clone())
+    })
+}
+
+/// Adds the reference and the codegen checks, which depend on the rest of the case.
+fn read_checks(table: &Table, case: &mut Case, config: &Config) -> Result<()> {
+    let Kind::Kernel(kernel) = &case.kind else { return Ok(()) };
+    let shapes = kernel.function.iter().flat_map(|function| &function.variants);
+    case.codegen = shapes.filter_map(|variant| Codegen::for_shape(variant.shape)).collect();
+    case.codegen.extend(table.list("codegen", |node| codegen::read(node, kernel, config))?);
+    let Some(node) = table.get("reference") else { return Ok(()) };
+    if node.literal()? != HOST {
+        let answers = function::read_reference(node, kernel)?;
+        case.add_computed(function::RESULT.to_owned(), answers);
+    } else if case.sources.iter().any(|source| source.ends_with(".ptx")) {
+        return Err(node.error("PTX cannot be compiled for the CPU"));
+    }
+    case.reference = Some(node.string()?);
+    Ok(())
 }
 
 pub(super) fn fingerprint(definition: &str, folder: &Path, sources: &[String]) -> Result<Digest> {
@@ -90,13 +133,16 @@ pub(super) fn fingerprint(definition: &str, folder: &Path, sources: &[String]) -
 }
 
 fn read_sources(table: &Table, kind: &Kind) -> Result<Vec<String>> {
-    let endings =
-        if matches!(kind, Kind::Kernel(_)) { &["cu", "ptx"] } else { program::SOURCE_ENDINGS };
-    let node = table.need("sources")?;
+    let endings = match kind {
+        Kind::Kernel(Kernel { function: Some(_), .. }) => &["cu", "cuh", "h", "hpp"],
+        Kind::Kernel(_) => &["cu", "ptx"][..],
+        Kind::Program(_) => program::SOURCE_ENDINGS,
+    };
     let sources =
         table.list("sources", |node| node.check(source_name(&node.path()?.0, endings)))?;
-    if sources.is_empty() {
-        return Err(node.error("a case needs at least one source"));
+    // A function of CUDA's own needs none.
+    if sources.is_empty() && table.get("function").is_none() {
+        return Err(table.need("sources")?.error("a case needs at least one source"));
     }
     Ok(sources)
 }
@@ -132,7 +178,10 @@ fn read_verdict(node: Node) -> Result<Verdict> {
 }
 
 fn read_program(table: &Table, folder: &Path) -> Result<Program> {
-    table.forbid(&["buffers"], "needs a [[launch]]; a case without one is a program")?;
+    table.forbid(
+        KERNEL_KEYS,
+        "needs a [[launch]] or a `function`; a case with neither is a program",
+    )?;
     let mut data = program::Data::new(folder);
     table.list("data", |node| node.check(data.add(&node.path()?.0)))?;
     let variable = |(name, node): (&str, Node)| Ok((name.to_owned(), node.literal()?.to_owned()));
@@ -151,7 +200,7 @@ fn read_kernel(table: &Table, expect: &mut BTreeMap<String, Value>) -> Result<Ke
     let nodes = table.named("buffers")?;
     let mut buffers = Vec::new();
     for &(name, node) in &nodes {
-        let (buffer, answer) = buffer::read(name, node)?;
+        let (buffer, answer) = buffer::read(name, node, None)?;
         expect.extend(answer.map(|values| (name.to_owned(), Value::Array(values))));
         buffers.push(buffer);
     }
@@ -165,7 +214,7 @@ fn read_kernel(table: &Table, expect: &mut BTreeMap<String, Value>) -> Result<Ke
         Some(index) => {
             Err(nodes[index].1.error(format!("no launch has `{}` in its `args`", nodes[index].0)))
         }
-        None => Ok(Kernel { launches, buffers }),
+        None => Ok(Kernel { launches, buffers, function: None }),
     }
 }
 

@@ -284,6 +284,21 @@ impl Flags {
         options.into_iter().map(str::to_owned).collect()
     }
 
+    /// The flags that bear on the source's meaning, as a host compiler takes them.
+    pub fn for_host_reference(&self) -> Vec<String> {
+        let standard = self.values("std").last().unwrap_or("c++17");
+        let kept =
+            self.0.iter().filter(|flag| ["I", "D", "U", "isystem", "include"].contains(&flag.name));
+        let spelled = kept.flat_map(|flag| {
+            let items = flag.value.replace("\\,", "\0");
+            items
+                .split(',')
+                .flat_map(|item| [format!("-{}", flag.name), item.replace('\0', ",")])
+                .collect::<Vec<_>>()
+        });
+        spelled.chain([format!("-std={standard}")]).collect()
+    }
+
     /// Folders that are searched for headers.
     pub fn include_folders(&self) -> Vec<&str> {
         let host =

@@ -5,8 +5,10 @@ mod buffer;
 mod builtin;
 mod case;
 mod case_file;
+mod codegen;
 mod config;
 mod flags;
+mod function;
 mod known_bug;
 mod profile;
 mod program;
@@ -17,11 +19,13 @@ mod verdict;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-pub use argument::Argument;
+pub use argument::{Argument, Layout};
 pub use buffer::{Buffer, Contents};
-pub use case::{Case, DataFile, Kernel, Kind, Launch, Pattern, Program, STDOUT};
+pub use case::{BASE, Case, DataFile, HOST, Kernel, Kind, Launch, Pattern, Program, STDOUT};
+pub use codegen::{Codegen, Patterns, Resource};
 pub use config::{Config, ToolchainChoice};
 pub use flags::{Flags, Level, check_nvcc_path};
+pub use function::{Function, KERNEL, Shape, Variant};
 pub use known_bug::{KnownBug, Stage};
 pub use profile::Profile;
 pub use program::ProgramOptions;
@@ -149,7 +153,7 @@ fn is_hidden(entry: &walkdir::DirEntry) -> bool {
     entry.file_name().as_encoded_bytes().starts_with(b".")
 }
 
-fn stem(path: &Path) -> String {
+pub fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 

@@ -35,6 +35,12 @@ impl Host {
         version.split('.').next()?.parse().ok()
     }
 
+    /// Where a compiler that is not the system's keeps its run-time libraries.
+    pub fn library_folder(&self) -> Option<PathBuf> {
+        let folder = self.path.parent()?.with_file_name("lib");
+        folder.join("libubsan.so").exists().then_some(folder)
+    }
+
     pub(super) fn flag(&self) -> Option<String> {
         (!self.is_default).then(|| format!("-ccbin={}", self.path.display()))
     }

@@ -103,6 +103,7 @@ fn assemble(wanted: Option<Release>, stage: &Path) -> Result<(PathBuf, Release)>
     if wanted.is_some_and(|wanted| !wanted.includes(release)) {
         return Err(Error::Machine(format!("the packages hold nvcc {release}")));
     }
+    add_disassembler(&root, release.series(), stage)?;
     // The system's compiler can be too new, and so can its C library's headers.
     if let Err(problem) = try_out(&root, stage) {
         let gcc = host::newest_gcc(&root).ok_or(problem.clone())?;
@@ -118,6 +119,31 @@ fn assemble(wanted: Option<Release>, stage: &Path) -> Result<(PathBuf, Release)>
         try_out(&root, stage)?;
     }
     Ok((root, release))
+}
+
+/// Each source lacks nvdisasm for some releases. A toolchain without it skips only checks of SASS.
+fn add_disassembler(root: &Path, series: Release, stage: &Path) -> Result<()> {
+    let place = stage.join("disassembler");
+    let wheel = || {
+        run(pip()
+            .map_err(Error::Machine)?
+            .arg("--target")
+            .arg(&place)
+            .arg(format!("nvidia-cuda-nvdisasm=={series}.*")))
+    };
+    if series < FIRST_WHEELS || wheel().is_err() {
+        let _ = conda_create(&place, &[format!("cuda-nvdisasm={series}")]);
+    }
+    let mut files = walkdir::WalkDir::new(&place)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    match files.find(|entry| entry.file_name() == "nvdisasm") {
+        Some(found) => {
+            fs::rename(found.path(), root.join("bin/nvdisasm")).cannot("move", found.path())
+        }
+        None => crate::process::check_interrupt(),
+    }
 }
 
 fn try_out(root: &Path, stage: &Path) -> Result<()> {

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
+pub use host::Host;
 pub use install::{LICENCE, can_install, install, remove};
 
 use crate::digest::Digest;
@@ -33,8 +34,9 @@ pub struct Toolchain {
     pub managed: bool,
     /// The ptxas beside nvcc. Without one, every build goes through nvcc.
     pub ptxas: Option<PathBuf>,
+    pub nvdisasm: Option<PathBuf>,
     /// The host compiler, or why there is none that the release accepts.
-    pub host: Result<host::Host, String>,
+    pub host: Result<Host, String>,
     archs: Vec<Arch>,
     /// Changes whenever a part of the toolchain does.
     pub identity: Digest,
@@ -93,6 +95,7 @@ impl Toolchain {
             ptxas: Some(nvcc.with_file_name("ptxas"))
                 .filter(|ptxas| ptxas.is_file() && !adds_flags),
             identity: Digest::of(&(&nvcc, version, stamps, &host)),
+            nvdisasm: Some(nvcc.with_file_name("nvdisasm")).filter(|nvdisasm| nvdisasm.is_file()),
             host,
             archs,
             nvcc,

@@ -58,9 +58,47 @@ pub const EDGE_COUNT: usize = 32;
 /// The type's edge values, each `repeat` times in a row, cycled to `len`. Buffers that repeat
 /// 1, 32 and 1,024 times hold every combination between them.
 pub fn edges(ty: ScalarType, len: usize, repeat: usize) -> Array {
+    let table = edge_table(ty);
+    Array::from_bits(ty, (0..len).map(|index| table[index / repeat % EDGE_COUNT]))
+}
+
+/// The length at which [`mixed`] holds every pair of edge values.
+pub const MIXED_LEN: usize = 2 * EDGE_COUNT * EDGE_COUNT;
+
+/// Inputs for operand number `operand` of an operation: edge values in the first half, in an order
+/// that pairs them with every edge value of operand 0, and then random values of every size.
+pub fn mixed(ty: ScalarType, len: usize, operand: usize) -> Array {
+    let table = edge_table(ty);
+    let edge_rows = len.min(MIXED_LEN) / 2;
+    let edge = |row: usize| {
+        let turn = if operand == 0 {
+            0
+        } else {
+            (2 * operand - 1) * (row / EDGE_COUNT) + 7 * (operand - 1)
+        };
+        table[(row + turn) % EDGE_COUNT]
+    };
+    let mut generator = SplitMix64::seed_from_u64(operand as u64);
+    let draw = |_| {
+        let (bits, choice) = (generator.next_u64(), generator.next_u64());
+        let size = choice >> 8;
+        // Uniform bits are nearly always huge as integers, and huge or tiny as floats.
+        match ty {
+            ScalarType::Bool => bits & 1,
+            _ if choice.is_multiple_of(4) => bits,
+            _ if ty.is_float() => {
+                ty.encode_float(bits as i64 as f64 / 2f64.powi(55 + (size % 12) as i32))
+            }
+            _ => (bits as i64 >> (63 - size % (8 * ty.size() as u64))) as u64,
+        }
+    };
+    Array::from_bits(ty, (0..edge_rows).map(edge).chain((edge_rows..len).map(draw)))
+}
+
+fn edge_table(ty: ScalarType) -> Vec<u64> {
     let table = if ty.is_float() { float_edges(ty) } else { integer_edges(ty) };
     let mask = if ty == ScalarType::Bool { 1 } else { ty.mask() };
-    Array::from_bits(ty, (0..len).map(|index| table[index / repeat % EDGE_COUNT] & mask))
+    table.into_iter().map(|bits| bits & mask).collect()
 }
 
 fn integer_edges(ty: ScalarType) -> Vec<u64> {

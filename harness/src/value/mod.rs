@@ -3,6 +3,7 @@
 mod array;
 mod difference;
 pub mod inputs;
+pub mod reference;
 mod scalar;
 mod text;
 mod tolerance;

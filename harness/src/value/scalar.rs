@@ -38,6 +38,27 @@ pub enum ScalarType {
 use ScalarType::*;
 
 impl ScalarType {
+    /// The type that C++ calls `name` on 64-bit Linux.
+    pub fn from_cpp(name: &str) -> Option<ScalarType> {
+        let words: Vec<&str> = name.split_whitespace().collect();
+        Some(match words.join(" ").trim_start_matches("std::") {
+            "bool" => Bool,
+            "char" | "signed char" | "int8_t" => I8,
+            "unsigned char" | "uint8_t" => U8,
+            "short" | "int16_t" => I16,
+            "unsigned short" | "uint16_t" => U16,
+            "int" | "int32_t" => I32,
+            "unsigned" | "unsigned int" | "uint32_t" => U32,
+            "long" | "long long" | "int64_t" => I64,
+            "unsigned long" | "unsigned long long" | "uint64_t" | "size_t" => U64,
+            "__half" | "half" => F16,
+            "__nv_bfloat16" | "nv_bfloat16" => Bf16,
+            "float" => F32,
+            "double" => F64,
+            _ => return None,
+        })
+    }
+
     /// Bytes in one element.
     pub fn size(self) -> usize {
         match self {

@@ -7,8 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::ScalarType;
 
 /// What a cell's flags let the compiler do to floating-point code.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::EnumIter,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum FloatMode {
     /// Every operation is rounded as written.
     Strict,

@@ -171,29 +171,10 @@ impl Slot {
     fn learn(&mut self, ty: &str) {
         let bare = ty.replace(" const", "").replace(" volatile", "").replace(" restrict", "");
         let usage = match bare.strip_suffix(['*', '&']) {
-            Some(pointee) => Some(Use::Pointer(scalar_named(pointee))),
-            None => scalar_named(&bare).map(Use::Scalar),
+            Some(pointee) => Some(Use::Pointer(ScalarType::from_cpp(pointee))),
+            None => ScalarType::from_cpp(&bare).map(Use::Scalar),
         };
         (self.spelled, self.is_from_source, self.usage) =
             (ty.to_owned(), usage.is_some(), usage.unwrap_or(self.usage));
     }
-}
-
-fn scalar_named(name: &str) -> Option<ScalarType> {
-    Some(match name {
-        "bool" => Bool,
-        "char" | "signed char" => I8,
-        "unsigned char" => U8,
-        "short" => I16,
-        "unsigned short" => U16,
-        "int" => I32,
-        "unsigned int" => U32,
-        "long" | "long long" => I64,
-        "unsigned long" | "unsigned long long" => U64,
-        "__half" => F16,
-        "__nv_bfloat16" => Bf16,
-        "float" => F32,
-        "double" => F64,
-        _ => return None,
-    })
 }

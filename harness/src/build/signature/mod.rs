@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Blob;
 use crate::generate;
-use crate::suite::{Argument, Buffer, Kernel, Launch};
+use crate::suite::{Argument, Buffer, Kernel, Launch, Layout};
 use crate::value::ScalarType;
 use entry::{Entry, Slot, Use};
 
@@ -15,54 +15,7 @@ use entry::{Entry, Slot, Use};
 pub struct Call {
     /// The mangled name.
     pub entry: String,
-    pub parameters: Vec<Parameter>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Parameter {
-    bytes: Vec<u8>,
-    /// Offsets in `bytes` that take an address, each with the index of its buffer.
-    pointers: Vec<(usize, usize)>,
-}
-
-impl Parameter {
-    /// Its bytes, given where the buffers are.
-    pub fn resolve(&self, addresses: &[u64]) -> Vec<u8> {
-        let mut bytes = self.bytes.clone();
-        for &(offset, buffer) in &self.pointers {
-            bytes[offset..offset + 8].copy_from_slice(&addresses[buffer].to_le_bytes());
-        }
-        bytes
-    }
-
-    fn pad_to(&mut self, alignment: usize) {
-        self.bytes.resize(self.bytes.len().next_multiple_of(alignment), 0);
-    }
-
-    fn push(&mut self, argument: &Argument) {
-        self.pad_to(alignment(argument));
-        match argument {
-            Argument::Buffer(index) => {
-                self.pointers.push((self.bytes.len(), *index));
-                self.bytes.extend([0; 8]);
-            }
-            Argument::Null => self.bytes.extend([0; 8]),
-            Argument::Scalar(ty, bits) => self.bytes.extend(&bits.to_le_bytes()[..ty.size()]),
-            Argument::Bytes(bytes) => self.bytes.extend(bytes),
-            Argument::Struct(fields) => fields.iter().for_each(|field| self.push(field)),
-            Argument::Untyped(_) => unreachable!("given a type before it is laid out"),
-        }
-        self.pad_to(alignment(argument));
-    }
-}
-
-fn alignment(argument: &Argument) -> usize {
-    match argument {
-        Argument::Buffer(_) | Argument::Null => 8,
-        Argument::Scalar(ty, _) => ty.size(),
-        Argument::Struct(fields) => fields.iter().map(alignment).max().unwrap_or(1),
-        Argument::Bytes(_) | Argument::Untyped(_) => 1,
-    }
+    pub parameters: Vec<Layout>,
 }
 
 pub(super) fn bind(kernel: &Kernel, modules: &[(String, Blob)]) -> Result<Vec<Call>, String> {
@@ -96,11 +49,7 @@ fn bind_launch(launch: &Launch, entry: &Entry, buffers: &[Buffer]) -> Result<Cal
     Ok(Call { entry: entry.name.clone(), parameters })
 }
 
-fn bind_argument(
-    argument: &Argument,
-    slot: &Slot,
-    buffers: &[Buffer],
-) -> Result<Parameter, String> {
+fn bind_argument(argument: &Argument, slot: &Slot, buffers: &[Buffer]) -> Result<Layout, String> {
     let argument = match argument {
         Argument::Untyped(text) => &give_type(text, slot)?,
         typed => typed,
@@ -129,8 +78,7 @@ fn bind_argument(
         (Argument::Scalar(ty, _), Use::Pointer(_)) => return unfit(ty.to_string()),
         _ => {}
     }
-    let mut parameter = Parameter::default();
-    parameter.push(argument);
+    let mut parameter = argument.lay_out();
     if matches!(argument, Argument::Struct(_)) {
         parameter.pad_to(slot.alignment);
     }

@@ -1,0 +1,2 @@
+// Stands in for CUDA's header on the CPU.
+#include <warpdiff/host.h>

@@ -1,0 +1,100 @@
+//! A Markdown page of which release showed which known bug.
+
+use super::distinct;
+use crate::execute::Executor;
+use crate::matrix::{CellResult, Document};
+use crate::suite::Verdict;
+
+pub fn bugs_page(documents: &[Document]) -> String {
+    let cells: Vec<&CellResult> = documents.iter().flat_map(|document| &document.cells).collect();
+    let mut releases = distinct(cells.iter().map(|cell| cell.toolchain));
+    releases.sort();
+    let cases =
+        distinct(cells.iter().filter(|cell| cell.known_bug.is_some()).map(|cell| &cell.case));
+    let drivers = documents.iter().filter_map(|document| document.gpu.as_ref());
+    let cards =
+        distinct(drivers.flat_map(|driver| &driver.devices).map(|device| escaped(&device.name)));
+    let archs = distinct(cells.iter().map(|cell| cell.arch.to_string()));
+
+    let mut page = format!(
+        "# Known bugs\n\n`warpdiff report --bugs` wrote this page from results for {}, run on {}.\n\n\
+         An entry names the symptom that a release showed. A dot means that it gave the right answers on\n\
+         a GPU, and a question mark that no cell settled it.\n\n",
+        archs.join(", "),
+        if cards.is_empty() { "no GPU".to_owned() } else { cards.join(", ") },
+    );
+    let header: Vec<String> = releases.iter().map(|release| release.to_string()).collect();
+    page +=
+        &format!("| Case | {} |\n| --- |{}\n", header.join(" | "), " :-: |".repeat(releases.len()));
+    for case in &cases {
+        let entry = |release| {
+            entry(
+                cells
+                    .iter()
+                    .copied()
+                    .filter(|cell| cell.case == **case && cell.toolchain == release),
+            )
+        };
+        page += &format!(
+            "| {} | {} |\n",
+            escaped(case),
+            releases.iter().copied().map(entry).collect::<Vec<_>>().join(" | ")
+        );
+    }
+    page += "\n| Case | What goes wrong | Stage | Profiles | Report |\n| --- | --- | --- | --- | --- |\n";
+    for case in cases {
+        let hits = || {
+            cells
+                .iter()
+                .filter(|cell| cell.case == *case)
+                .filter_map(|cell| Some((cell, cell.known_bug.as_ref()?)))
+        };
+        let about =
+            documents.iter().flat_map(|document| &document.cases).find(|other| other.name == *case);
+        let columns = [
+            vec![escaped(case)],
+            about.map(|case| escaped(&case.about)).into_iter().collect(),
+            hits().map(|(_, bug)| bug.stage.to_string()).collect(),
+            hits().map(|(cell, _)| escaped(&cell.profile)).collect(),
+            hits().map(|(_, bug)| link(&bug.link)).collect(),
+        ];
+        page += &format!(
+            "| {} |\n",
+            columns.map(|items: Vec<String>| distinct(items).join(", ")).join(" | ")
+        );
+    }
+    page
+}
+
+fn entry<'a>(cells: impl Iterator<Item = &'a CellResult> + Clone) -> String {
+    let symptom =
+        |cell: &CellResult| match cell.known_bug.as_ref().map_or(cell.verdict, |bug| bug.symptom) {
+            Verdict::Mismatch => Some("wrong".to_owned()),
+            Verdict::CompilerCrash => Some("crash".to_owned()),
+            verdict => verdict.is_symptom().then(|| verdict.to_string()),
+        };
+    let symptoms = distinct(cells.clone().filter_map(symptom));
+    let is_clear = cells
+        .into_iter()
+        .any(|cell| cell.ran && cell.executor == Executor::Gpu && cell.verdict.is_judged());
+    match symptoms.join(", ") {
+        symptoms if !symptoms.is_empty() => symptoms,
+        _ => if is_clear { "·" } else { "?" }.to_owned(),
+    }
+}
+
+/// Text that Markdown shows as it is, on one line of a table.
+fn escaped(text: &str) -> String {
+    let escape = |c: char| match c {
+        _ if c.is_control() => " ".to_owned(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '$' => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    text.chars().map(escape).collect()
+}
+
+fn link(text: &str) -> String {
+    let is_plain_url = text.starts_with("https://")
+        && text.chars().all(|c| c.is_ascii_graphic() && !"<>|".contains(c));
+    if is_plain_url { format!("<{text}>") } else { escaped(text) }
+}
