@@ -47,6 +47,12 @@ impl Failure {
         Failure { verdict, stage: None, message: message.into() }
     }
 
+    pub(super) fn was_killed(&self) -> bool {
+        ["Killed", "SIGKILL", "signal 9 ", "status 137"]
+            .iter()
+            .any(|sign| self.message.contains(sign))
+    }
+
     /// Classifies a run of `tool` that did not succeed. `reads_ptx` is whether the user wrote its PTX.
     pub(super) fn of_tool(tool: &str, end: End, log: &str, reads_ptx: bool) -> Failure {
         let (verdict, message) = match (end, CRASH.find(log), TOO_NEW.find(log)) {
@@ -82,7 +88,7 @@ fn tidy(line: &str) -> String {
 fn excerpt(log: &str) -> String {
     const LINES: usize = 12;
     let is_error = |line: &str| {
-        ["error", "fatal", "undefined reference"].iter().any(|word| line.contains(word))
+        ["error", "fatal", "undefined reference", "ld: "].iter().any(|word| line.contains(word))
     };
     let first = log.lines().position(|line| !line.starts_with(' ') && is_error(line)).unwrap_or(0);
     let lines = log.lines().skip(first).filter(|line| !line.trim().is_empty());

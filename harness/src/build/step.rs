@@ -125,7 +125,8 @@ impl Runner<'_> {
                 if matches!(first.verdict, Verdict::CompilerCrash | Verdict::Timeout) =>
             {
                 match self.attempt(&step) {
-                    Ok(_) if first.verdict == Verdict::CompilerCrash => {
+                    // SIGKILL comes from outside: the machine was short of memory.
+                    Ok(_) if first.verdict == Verdict::CompilerCrash && !first.was_killed() => {
                         let message = format!("{}; a second try succeeded", first.message);
                         return Err(Failure { message, ..first }.into());
                     }

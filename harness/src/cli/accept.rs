@@ -20,18 +20,25 @@ pub fn accept(options: Accept) -> Result<u8> {
     let store = Store(suite.config.snapshots.clone());
     let result = options.from.as_deref().map(Document::read).transpose()?;
     let (mut accepted, mut refused) = (0, 0);
+    let proposing = result
+        .iter()
+        .flat_map(|result| &result.cases)
+        .filter(|case| case.proposal.is_some() && options.filter.is_empty());
+    for stranger in proposing.filter(|case| suite.files.iter().all(|(name, _)| *name != case.name))
+    {
+        refused += 1;
+        Terminal::print(&format!("refused {:?}: this suite has no such case", stranger.name));
+    }
     for case in suite.cases(&options.filter)? {
         let outcome = match result
             .as_ref()
             .map(|result| result.cases.iter().find(|other| other.name == case.name))
         {
-            None => store.accept_pending(&case),
+            None => store.accept(&case, None),
             Some(None) => Ok(false),
             Some(Some(result)) => match (&result.proposal, &result.refusal) {
-                (Some(proposal), _) => store.accept(&case, proposal).map(|()| true),
-                (_, Some(why)) => {
-                    Err(Error::Refused(format!("{}: {why}; {}", case.name, Store::DISPUTE_ADVICE)))
-                }
+                (Some(proposal), _) => store.accept(&case, Some(proposal)),
+                (_, Some(why)) => Err(Error::Refused(format!("{}: {why}", case.name))),
                 _ => Ok(false),
             },
         };

@@ -199,7 +199,15 @@ pub fn check(options: options::Check) -> Result<u8> {
 pub fn pack(options: options::Pack) -> Result<u8> {
     check_destination(&options.output)?;
     let mut terminal = Terminal::default();
-    let mut work = if options.what.iter().any(|word| Path::new(word).exists()) {
+    let is_filter = |word: &String| {
+        super::suite()
+            .and_then(|suite| suite.matching(std::slice::from_ref(word)).map(drop))
+            .is_ok()
+    };
+    let mut work = if options.what.iter().any(|word| Path::new(word).exists() && !is_filter(word)) {
+        terminal.hear(Event::Note(
+            "a pack of files is judged as `check` would, with no warpdiff.toml and no snapshots",
+        ));
         Work::of_files(
             options.what.iter().map(PathBuf::from).collect(),
             options.program,

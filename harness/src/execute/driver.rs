@@ -76,18 +76,16 @@ fn describe(ordinal: i32) -> Result<Device> {
     let attribute = |which| unsafe { result::device::get_attribute(device, which) };
     let number = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
         + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-    // Programs use the first device without being told.
-    let uuid = (ordinal > 0).then(|| result::device::get_uuid(device)).transpose()?.map(|uuid| {
-        let hex: String = uuid.bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-        format!(
-            "GPU-{}-{}-{}-{}-{}",
-            &hex[..8],
-            &hex[8..12],
-            &hex[12..16],
-            &hex[16..20],
-            &hex[20..]
-        )
-    });
+    let hex: String =
+        result::device::get_uuid(device)?.bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+    let uuid = format!(
+        "GPU-{}-{}-{}-{}-{}",
+        &hex[..8],
+        &hex[8..12],
+        &hex[12..16],
+        &hex[16..20],
+        &hex[20..]
+    );
     Ok(Device {
         name: result::device::get_name(device)?,
         arch: Arch::new(number as u16),

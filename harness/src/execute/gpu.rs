@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::io;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
@@ -12,7 +14,7 @@ use crate::build::{Failure, Image, Product};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::process::{Command, Server, check_interrupt};
-use crate::suite::{Case, Kind, Release, Verdict};
+use crate::suite::{Case, Kind, Release, Stage, Verdict};
 
 /// For starting the driver, and for copying large buffers.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -67,10 +69,16 @@ impl Gpu {
     ) -> Result<Vec<Outcome>> {
         let driver = self.driver()?.expect("a device was chosen");
         let mut slot = self.worker.lock().unwrap();
+        let _turn = take_turn(&driver.devices[device].uuid)?;
         let image = match (product, &case.kind) {
             (Product::Program(executable), Kind::Program(how)) => {
                 slot.take_if(|_| driver.devices[device].exclusive);
-                return Ok(vec![program::run(case, how, executable, &driver.devices[device])?]);
+                return Ok(vec![program::run(
+                    case,
+                    how,
+                    executable,
+                    (device > 0).then_some(&driver.devices[device]),
+                )?]);
             }
             (Product::Kernel(image), _) => image,
             _ => unreachable!("a case's kind decides its product"),
@@ -83,8 +91,7 @@ impl Gpu {
         *slot = worker;
         // Only a later minor release is promised to load on an earlier driver.
         for failure in outcomes.iter_mut().filter_map(|outcome| outcome.as_mut().err()) {
-            if release.major > driver.release.major && failure.message.starts_with(worker::LOADING)
-            {
+            if release.major > driver.release.major && failure.stage.is_some() {
                 *failure = Failure::new(
                     Verdict::Skipped,
                     format!("this driver is for CUDA {}, too old for {release}", driver.release),
@@ -104,6 +111,22 @@ impl Drop for Gpu {
         {
             worker.server.dismiss();
         }
+    }
+}
+
+/// Waits until no other warpdiff process is using a device. The lock is a socket's name, which
+/// needs no file and is freed however its holder ends.
+fn take_turn(uuid: &str) -> Result<Option<UnixDatagram>> {
+    loop {
+        match SocketAddr::from_abstract_name(format!("warpdiff-{uuid}"))
+            .and_then(|name| UnixDatagram::bind_addr(&name))
+        {
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse => {
+                std::thread::sleep(Duration::from_millis(1))
+            }
+            turn => return Ok(turn.ok()),
+        }
+        check_interrupt()?;
     }
 }
 
@@ -165,6 +188,7 @@ impl Worker {
         };
         let end = self.server.stop();
         check_interrupt()?;
+        let stage = matches!(phase, Some(Reply::Loading)).then_some(Stage::Ptxas);
         let (verdict, message) = match (phase, error.kind() == io::ErrorKind::TimedOut) {
             (None, _) => return Err(broken("it crashed or hung while creating a context")),
             (Some(Reply::Launching), true) => {
@@ -176,6 +200,6 @@ impl Worker {
             }
             _ => (Verdict::Fault, format!("the worker {end}")),
         };
-        Ok((vec![Err(Failure::new(verdict, message))], None))
+        Ok((vec![Err(Failure { verdict, stage, message })], None))
     }
 }

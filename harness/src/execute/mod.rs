@@ -62,8 +62,7 @@ pub struct Device {
     pub name: String,
     pub arch: Arch,
     /// As `CUDA_VISIBLE_DEVICES` takes it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub uuid: Option<String>,
+    pub uuid: String,
     /// Whether it admits one process at a time.
     pub exclusive: bool,
 }

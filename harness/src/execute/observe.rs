@@ -65,7 +65,8 @@ pub(super) fn observe(
         {
             vec![Err(reads_garbage(&a, &b))]
         }
-        _ => vec![Ok(a), Ok(b)],
+        Ok(_) => vec![Ok(a), Ok(b)],
+        Err(failure) => vec![Ok(a), Err(failure)],
     }
 }
 

@@ -27,18 +27,19 @@ fn untouched() -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000)
 }
 
+/// With no `device`, the program sees the GPUs that this process does.
 pub(super) fn run(
     case: &Case,
     how: &Program,
     executable: &Executable,
-    device: &Device,
+    device: Option<&Device>,
 ) -> Result<Outcome> {
     let scratch = files::scratch()?;
     let (work, errors) = (scratch.path().join("work"), scratch.path().join("errors"));
     let mut command = install(&work, how, executable)?
         .env(generate::WATCH_VARIABLE, &errors)
         .without_env("CUDA_FORCE_PTX_JIT");
-    if let Some(uuid) = &device.uuid {
+    if let Some(Device { uuid, .. }) = device {
         command = command.env("CUDA_VISIBLE_DEVICES", uuid);
     }
     let finished = how
@@ -115,6 +116,17 @@ fn failure(how: &Program, finished: &Finished, cuda_error: Option<String>) -> Op
         return Some(Failure::new(
             Verdict::Skipped,
             format!("the driver is too old for this build: {error}"),
+        ));
+    }
+    let complaint = String::from_utf8_lossy(&finished.stderr);
+    // The dynamic loader speaks under the program's name, before any of the program runs.
+    if complaint.starts_with("../program: ")
+        && (complaint.contains("error while loading shared libraries")
+            || complaint.contains("' not found (required by"))
+    {
+        return Some(Failure::new(
+            Verdict::Skipped,
+            format!("this machine lacks a library: {}", complaint.lines().next()?),
         ));
     }
     let cuda_error =

@@ -11,7 +11,7 @@ use super::driver::{self, Context, Refusal};
 use super::observe::{Memory, initial_bytes, observe};
 use super::{Driver, Outcome};
 use crate::build::{Blob, Call, Failure};
-use crate::suite::{Buffer, Case, Verdict};
+use crate::suite::{Buffer, Case, Stage, Verdict};
 
 /// Holds the index of the device that a worker serves.
 pub(super) const VARIABLE: &str = "WARPDIFF_WORKER";
@@ -112,6 +112,14 @@ fn failure(verdict: Verdict, doing: &str, refusal: Refusal) -> Failure {
     Failure::new(verdict, format!("{doing}: {refusal}"))
 }
 
+/// The driver would not take what the compiler made, so no kernel ran.
+fn refused(verdict: Verdict, refusal: Refusal) -> Failure {
+    Failure {
+        stage: Some(Stage::Ptxas),
+        ..failure(verdict, "the driver refused the code", refusal)
+    }
+}
+
 impl Worker {
     fn say(&mut self, reply: Reply) {
         // If the parent is gone, the reading thread is ending this process.
@@ -132,7 +140,7 @@ impl Worker {
                     [module] => Ok([&module[..], &[0]].concat()),
                     _ => self.context.compile(modules.iter().map(|module| &module[..])),
                 }
-                .map_err(|refusal| failure(verdict, LOADING, refusal));
+                .map_err(|refusal| refused(verdict, refusal));
                 match &compiled {
                     Ok(image) => image,
                     Err(failure) => return vec![Err(failure.clone())],
@@ -141,8 +149,7 @@ impl Worker {
         };
         observe(case, false, |poison| {
             self.say(Reply::Loading);
-            let module =
-                self.context.load(image).map_err(|refusal| failure(verdict, LOADING, refusal))?;
+            let module = self.context.load(image).map_err(|refusal| refused(verdict, refusal))?;
             self.launch_all(case, &module, calls, poison)
         })
     }
@@ -196,9 +203,6 @@ impl Worker {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 }
-
-/// How a failure to load begins.
-pub(super) const LOADING: &str = "the driver refused the code";
 
 /// All of a case's buffers between their guards, so that one copy each way serves.
 struct Arena {

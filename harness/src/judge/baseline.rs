@@ -15,6 +15,16 @@ pub(super) enum Standing {
 }
 
 impl Judge<'_> {
+    fn baseline_profile(&self, index: usize) -> String {
+        self.baseline.profile_for(self.case).unwrap_or(self.cells[index].cell.profile.clone())
+    }
+
+    /// Whether the profile that a cell should be held to gave outputs anywhere.
+    pub(super) fn has_baseline(&self, index: usize, sound: &[bool]) -> bool {
+        let chosen = self.baseline_profile(index);
+        self.cells.iter().zip(sound).any(|(other, sound)| *sound && other.cell.profile == chosen)
+    }
+
     /// `sound` says which cells gave outputs that others can be held to. With `same_mode`, only
     /// cells of one float mode are compared.
     pub(super) fn standing(&self, index: usize, sound: &[bool], same_mode: bool) -> Standing {
@@ -24,9 +34,10 @@ impl Judge<'_> {
             (0..self.cells.len())
                 .filter(|&other| mode.is_none_or(|mode| self.cells[other].cell.float_mode == mode))
         };
-        let chosen = self.baseline.profile_for(self.case).unwrap_or(cell.profile.clone());
-        // The baseline is left out of a case that was thought not to need it, or of this float mode.
-        let is_present = peers().any(|other| self.cells[other].cell.profile == chosen);
+        let chosen = self.baseline_profile(index);
+        // The baseline may have failed, be of another float mode, or have been thought unnecessary.
+        let is_present =
+            peers().any(|other| sound[other] && self.cells[other].cell.profile == chosen);
         let stand_in =
             peers().find(|&other| sound[other]).map(|other| &self.cells[other].cell.profile);
         let profile = stand_in.filter(|_| !is_present).unwrap_or(&chosen);

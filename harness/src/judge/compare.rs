@@ -4,85 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::baseline::Standing;
+use super::pair::{absent, between, missing, output};
 use super::{Evidence, Finding, Judge, Judgement, Key, Proposal, Record, Reference, Stored};
 use crate::execute::{Executor, Output, Outputs};
-use crate::plan::Cell;
-use crate::suite::{Case, STDOUT, Verdict};
-use crate::value::{Allowance, Difference, FloatMode, Grade, Tolerance, Value};
-
-/// An output that a run does not have: an input that it left alone, or nothing printed.
-fn absent(case: &Case, name: &str) -> Option<Output> {
-    let input = case.input(name).map(|input| Value::Array(input.clone()));
-    input.or((name == STDOUT).then(|| Value::Text(String::new()))).map(Output::new)
-}
-
-fn output(case: &Case, outputs: &Outputs, name: &str) -> Option<Output> {
-    outputs.get(name).cloned().or_else(|| absent(case, name))
-}
-
-fn missing(got: Option<String>, want: Option<String>) -> Difference {
-    Difference::of_whole(got.unwrap_or("nothing".to_owned()), want.unwrap_or("nothing".to_owned()))
-}
-
-/// Compares two outputs, either of which may be missing or inexact.
-fn compare(
-    got: Option<Output>,
-    want: Option<Output>,
-    tolerance: Option<Tolerance>,
-) -> Option<Difference> {
-    match (got, want) {
-        (Some(got), Some(want))
-            if got.digest == want.digest && got.value.shape() == want.value.shape() =>
-        {
-            None
-        }
-        (Some(got), Some(want)) => {
-            let inexact = |index| got.is_inexact(index) || want.is_inexact(index);
-            got.value.compare(&want.value, &Allowance { tolerance, inexact: &inexact })
-        }
-        (None, None) => None,
-        (got, want) => {
-            Some(missing(got.map(|got| got.value.shape()), want.map(|want| want.value.shape())))
-        }
-    }
-}
-
-/// Every difference between two runs' outputs.
-fn between(
-    case: &Case,
-    got: &Outputs,
-    want: &Outputs,
-    against: Reference,
-    tolerance: impl Fn(&str) -> Option<Tolerance>,
-) -> Vec<Finding> {
-    let names: BTreeSet<&String> = got.keys().chain(want.keys()).collect();
-    let differing = names.into_iter().filter_map(|name| {
-        let difference =
-            compare(output(case, got, name), output(case, want, name), tolerance(name))?;
-        Some(Finding { output: name.clone(), against: against.clone(), difference })
-    });
-    differing.collect()
-}
-
-/// How two runs of one cell differ by more than they may.
-pub(super) fn between_runs(
-    case: &Case,
-    cell: &Cell,
-    got: &Outputs,
-    want: &Outputs,
-) -> Vec<Finding> {
-    let tolerance = |name: &str| {
-        if case.noisy { case.tolerance(name, cell.float_mode) } else { Some(Tolerance::EXACT) }
-    };
-    let mut findings = between(case, got, want, Reference::AnotherRun, tolerance);
-    findings.retain(|finding| finding.difference.grade == Grade::Wrong);
-    findings
-}
-
-/// How far the outputs of one group of cells are from those of the group called `name`.
-pub fn between_groups(case: &Case, got: &Outputs, want: &Outputs, name: String) -> Vec<Finding> {
-    between(case, got, want, Reference::Group(name), |_| None)
-}
+use crate::suite::{Case, Verdict};
+use crate::value::{Allowance, FloatMode, Grade, Tolerance};
 
 pub(super) struct Comparison<'a> {
     judge: &'a Judge<'a>,
@@ -133,51 +59,60 @@ impl<'a> Comparison<'a> {
             .iter()
             .map(|(from, record)| (self.against_snapshot(from, record), *from, *record));
         let held = held.min_by_key(|(findings, ..)| worst(findings));
-        let is_recorded_here = held.as_ref().is_some_and(|(_, from, _)| from.site == key.site);
-        // A digest and samples can prove a value the same, but not that all of it is close.
+        let (from_snapshot, from, record) = held
+            .map_or((Vec::new(), None, None), |(findings, from, record)| {
+                (findings, Some(from), Some(record))
+            });
+        // Samples, and values that hardware may change, can leave a difference to the baseline.
         let is_settled = |name: &str| {
-            let stored = held.as_ref().map(|(_, _, record)| record.get(name));
-            let is_partly_seen = |stored: &Stored| {
-                stored.is_sampled() && self.own(name).is_some_and(|own| !stored.is_of(&own))
-            };
-            self.case.expect.contains_key(name)
-                || stored.is_some_and(|stored| !stored.is_some_and(is_partly_seen))
+            let is_unsure = from_snapshot.iter().any(|Finding { output, difference, .. }| {
+                output == name && (difference.sampled || difference.grade == Grade::Doubtful)
+            });
+            self.case.expect.contains_key(name) || (record.is_some() && !is_unsure)
         };
 
         let standing = self.judge.standing(self.index, self.sound, false);
-        let from_baseline = self.against_baseline(standing);
+        let mut from_baseline = self.against_baseline(standing);
+        // Integers must agree everywhere, whatever has been recorded.
         let is_disputed = from_baseline.iter().any(|finding| finding.difference.discrete);
-        let mut findings = self.against_expect();
-        let contradicts_expect = worst(&findings) > Some(Grade::Tolerated);
-        let contradicts_snapshot =
-            held.as_ref().is_some_and(|(findings, ..)| worst(findings) == Some(Grade::Wrong));
-        findings.extend(held.iter().flat_map(|(findings, ..)| findings.clone()));
-        findings.extend(from_baseline.into_iter().filter(|finding| !is_settled(&finding.output)));
+        from_baseline.retain(|finding| finding.difference.discrete || !is_settled(&finding.output));
+        let from_answer = self.against_expect();
+        let contradicts_expect = worst(&from_answer) > Some(Grade::Tolerated);
+        let contradicts_snapshot = worst(&from_snapshot) == Some(Grade::Wrong);
+        let mut findings = [from_answer, from_snapshot.clone(), from_baseline].concat();
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.difference.grade));
 
         let is_open = self.outputs.keys().any(|name| !is_settled(name));
-        let is_new = self.judge.snapshot.is_some() && held.is_none() && is_open;
-        let (verdict, reason) = self.verdict(&findings, is_open.then_some(standing), is_new);
+        let is_new = self.judge.snapshot.is_some() && from.is_none() && is_open;
+        // A stand-in can show that cells disagree, but not that they are right.
+        let backing = if self.judge.has_baseline(self.index, self.sound) {
+            standing
+        } else {
+            Standing::Orphan
+        };
+        let (verdict, reason) = self.verdict(&findings, is_open.then_some(backing), is_new);
         let is_overruled = key.site.executor == Executor::Ptx
-            && held.as_ref().is_some_and(|(_, from, _)| from.site.executor == Executor::Gpu);
+            && from.is_some_and(|from| from.site.executor == Executor::Gpu);
         let proposal = match verdict {
+            _ if self.judge.snapshot.is_none() => Proposal::Silent,
             _ if is_disputed => Proposal::Disputed,
-            _ if is_overruled || self.judge.snapshot.is_none() => Proposal::Silent,
+            _ if is_overruled && contradicts_snapshot && !contradicts_expect => Proposal::Overruled,
+            _ if is_overruled => Proposal::Silent,
             _ if contradicts_expect || verdict == Verdict::Inconclusive => Proposal::Refused,
-            _ => {
-                let record = self
-                    .outputs
-                    .iter()
-                    .map(|(name, output)| (name.clone(), Stored::of(output)))
-                    .collect();
-                let wanted = contradicts_snapshot
-                    || (!is_recorded_here
-                        && self.outputs.iter().any(|(name, output)| !self.is_pinned(name, output)));
-                Proposal::Values { record: Arc::new(record), wanted }
-            }
+            _ => self.offer(contradicts_snapshot, from.is_some_and(|from| from.site == key.site)),
         };
         let baseline = if let Standing::HeldTo(other) = standing { Some(other) } else { None };
         Judgement { verdict, reason, findings, baseline, proposal, known_bug: None }
+    }
+
+    fn offer(&self, contradicts_snapshot: bool, is_recorded_here: bool) -> Proposal {
+        let record =
+            self.outputs.iter().map(|(name, output)| (name.clone(), Stored::of(output))).collect();
+        let may_drift = self.outputs.iter().any(|(name, output)| !self.is_pinned(name, output));
+        Proposal::Values {
+            record: Arc::new(record),
+            wanted: contradicts_snapshot || (may_drift && !is_recorded_here),
+        }
     }
 
     /// `standing` is given if some output has nothing but the baseline to judge it.
@@ -211,9 +146,9 @@ impl<'a> Comparison<'a> {
                 told(Grade::Doubtful)
             )),
             _ if self.case.verdict.is_some_and(Verdict::is_failing) => (Verdict::Pass, None),
-            _ if standing == Some(Standing::Orphan) => {
-                inconclusive("its baseline gave nothing to compare with")
-            }
+            _ if standing == Some(Standing::Orphan) => inconclusive(
+                "an output has only the baseline to judge it, and that was not selected or gave nothing",
+            ),
             _ if is_new => (Verdict::New, Some("has neither `expect` nor a snapshot".to_owned())),
             _ if standing == Some(Standing::Root) && is_alone() => {
                 inconclusive("no other cell gave anything to compare with")
@@ -239,7 +174,10 @@ impl<'a> Comparison<'a> {
             let difference = match self.own(name) {
                 Some(got) => got.value.compare(
                     want,
-                    &Allowance { tolerance, inexact: &|index| got.is_inexact(index) },
+                    &Allowance {
+                        inexact: &|index| got.is_inexact(index),
+                        ..Allowance::of(tolerance)
+                    },
                 )?,
                 None => missing(None, Some(want.shape())),
             };
@@ -265,14 +203,10 @@ impl<'a> Comparison<'a> {
                     stored.compare(&got, &Allowance::EXACT)?
                 }
                 (Some(got), Some(stored)) => {
-                    // Which recorded values were inexact is not kept.
-                    let inexact = |index| {
-                        got.is_inexact(index)
-                            || (from.site.executor == Executor::Ptx && got.value.may_hold_floats())
-                    };
+                    let inexact = |index| got.is_inexact(index);
                     stored.compare(
                         &got,
-                        &Allowance { tolerance: self.tolerance(name), inexact: &inexact },
+                        &Allowance { inexact: &inexact, ..Allowance::of(self.tolerance(name)) },
                     )?
                 }
                 (None, None) => return None,
@@ -291,40 +225,31 @@ impl<'a> Comparison<'a> {
 
     /// The differences from the baseline in outputs that have no `expect`.
     fn against_baseline(&self, standing: Standing) -> Vec<Finding> {
-        let findings = self.against_cell(standing);
-        if !self.case.integers_follow_float_mode {
-            return findings;
-        }
-        // Integers then answer only to cells of the same float mode.
         let mode = self.evidence.cell.float_mode;
-        let is_same_mode = matches!(standing, Standing::HeldTo(other) if self.judge.cells[other].cell.float_mode == mode);
-        let (discrete, mut findings): (Vec<_>, Vec<_>) =
-            findings.into_iter().partition(|finding| finding.difference.discrete && !is_same_mode);
-        let peers = self.against_cell(self.judge.standing(self.index, self.sound, true));
-        for mut finding in discrete {
-            (finding.difference.grade, finding.difference.discrete) = (Grade::Tolerated, false);
-            findings.extend(
-                peers
-                    .iter()
-                    .filter(|peer| peer.output == finding.output)
-                    .cloned()
-                    .chain([finding.clone()]),
-            );
+        let follows = self.case.integers_follow_float_mode;
+        let is_other_mode = matches!(standing, Standing::HeldTo(other) if self.judge.cells[other].cell.float_mode != mode);
+        let mut findings = self.against_cell(standing, follows && is_other_mode);
+        if follows && is_other_mode {
+            // Integers then answer only to cells of the same float mode.
+            let peers = self.against_cell(self.judge.standing(self.index, self.sound, true), false);
+            findings.extend(peers.into_iter().filter(|finding| finding.difference.discrete));
         }
         // Contraction may differ from one level to the next, so a person can accept these.
-        for finding in &mut findings {
+        for finding in findings.iter_mut().filter(|_| follows) {
             finding.difference.discrete &= mode == FloatMode::Strict;
         }
         findings
     }
 
-    fn against_cell(&self, standing: Standing) -> Vec<Finding> {
+    fn against_cell(&self, standing: Standing, only_floats: bool) -> Vec<Finding> {
         let Standing::HeldTo(other) = standing else { return Vec::new() };
         let other = &self.judge.cells[other];
         let theirs = other.outputs().expect("a sound cell has outputs");
         let against = Reference::Baseline(other.key().describe_beside(&self.evidence.key()));
-        let mut findings =
-            between(self.case, self.outputs, theirs, against, |name| self.tolerance(name));
+        let mut findings = between(self.case, self.outputs, theirs, against, |name| Allowance {
+            only_floats,
+            ..Allowance::of(self.tolerance(name))
+        });
         findings.retain(|finding| !self.case.expect.contains_key(&finding.output));
         findings
     }

@@ -3,12 +3,13 @@
 mod baseline;
 mod compare;
 mod finding;
+mod pair;
 mod records;
 
 use std::sync::Arc;
 
-pub use compare::between_groups;
 pub use finding::{Finding, Reference};
+pub use pair::between_groups;
 pub use records::{Key, Record, Records, Site, Stored};
 
 use crate::build::Failure;
@@ -58,6 +59,8 @@ pub enum Proposal {
     Silent,
     /// Its values may be recorded. `wanted` is whether the snapshot lacks or contradicts them.
     Values { record: Arc<Record>, wanted: bool },
+    /// Its values contradict a GPU's, which only a GPU may replace.
+    Overruled,
     /// Its values must not be recorded.
     Refused,
     /// Integers disagree and nothing says which are right, so no cell's values may be recorded.
@@ -159,7 +162,7 @@ impl Judge<'_> {
             };
             self.apply_known_bugs(
                 evidence,
-                self.apply_expected_verdict(apply_flaw(evidence, plain)),
+                self.apply_expected_verdict(evidence, apply_flaw(evidence, plain)),
                 failure.and_then(|failure| failure.stage),
             )
         };
@@ -175,13 +178,15 @@ impl Judge<'_> {
         };
         others.iter().find_map(|other| match (first, other) {
             (Ok(first), Ok(other)) => {
-                let findings = compare::between_runs(self.case, &evidence.cell, other, first);
+                let findings = pair::between_runs(self.case, &evidence.cell, other, first);
                 let reason = findings.first()?.describe(self.case);
                 Some(Judgement {
                     findings,
                     ..Judgement::new(Verdict::Nondeterministic, Some(reason))
                 })
             }
+            // The machine could not run it again, which says nothing of the code.
+            (_, Err(other)) if other.verdict == Verdict::Skipped => None,
             (Err(first), Err(other)) if first.verdict == other.verdict => None,
             _ => {
                 let reason = format!("on one run {}\non another {}", tell(first), tell(other));
@@ -190,14 +195,19 @@ impl Judge<'_> {
         })
     }
 
-    fn apply_expected_verdict(&self, plain: Judgement) -> Judgement {
+    fn apply_expected_verdict(&self, evidence: &Evidence, plain: Judgement) -> Judgement {
         let Some(expected) = self.case.verdict.filter(|verdict| verdict.is_failing()) else {
             return plain;
         };
         let comes_from_building =
             matches!(expected, Verdict::CompileError | Verdict::CompilerCrash);
+        // A compiler that hangs, or code that does not load, is not the kernel's time-out or fault.
+        let was_launched = evidence
+            .runs
+            .first()
+            .is_some_and(|run| !matches!(run, Err(Failure { stage: Some(_), .. })));
         match plain.verdict {
-            verdict if verdict == expected => {
+            verdict if verdict == expected && (comes_from_building || was_launched) => {
                 Judgement::new(Verdict::Pass, Some(format!("`{expected}`, as the case expects")))
             }
             Verdict::Built if !comes_from_building => plain,

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::pair::absent;
 use crate::digest::Digest;
 use crate::execute::{Executor, Output};
-use crate::suite::{Arch, Case, Release};
+use crate::suite::{Arch, Case, HOST, Release};
 use crate::value::{Allowance, Difference, Grade, Place, Tolerance, Value};
 
 /// Outputs up to this long are stored whole, and longer ones as a digest and samples.
@@ -50,7 +51,7 @@ impl Key {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Stored {
     Whole(Arc<Value>),
-    Sampled { len: usize, digest: Digest, step: usize, samples: Value },
+    Sampled { len: usize, digest: Digest, non_finite: Digest, step: usize, samples: Value },
 }
 
 impl Stored {
@@ -61,7 +62,13 @@ impl Stored {
         }
         // An odd step, so that the samples do not all come from one lane of a warp.
         let step = len.div_ceil(SAMPLES) | 1;
-        Stored::Sampled { len, digest: output.digest, step, samples: output.value.sample(step) }
+        Stored::Sampled {
+            len,
+            digest: output.digest,
+            non_finite: output.value.non_finite_digest(),
+            step,
+            samples: output.value.sample(step),
+        }
     }
 
     pub fn is_sampled(&self) -> bool {
@@ -83,10 +90,6 @@ impl Stored {
         }
     }
 
-    pub(super) fn is_of(&self, output: &Output) -> bool {
-        self.digest() == output.digest
-    }
-
     pub fn shape(&self) -> String {
         match self {
             Stored::Whole(value) => value.shape(),
@@ -96,7 +99,7 @@ impl Stored {
 
     /// How `got` differs from this.
     pub fn compare(&self, got: &Output, allowance: &Allowance) -> Option<Difference> {
-        let Stored::Sampled { len, digest, step, samples } = self else {
+        let Stored::Sampled { len, digest, non_finite, step, samples } = self else {
             return got.value.compare(self.values(), allowance);
         };
         if got.value.shape() != self.shape() {
@@ -120,6 +123,7 @@ impl Stored {
         });
         // What differs may lie between the samples.
         let grade = match got.value.may_hold_floats() {
+            true if got.value.non_finite_digest() != *non_finite => Grade::Wrong,
             true if allowance.tolerance != Some(Tolerance::EXACT) => Grade::Tolerated,
             _ if (0..*len).any(allowance.inexact) => Grade::Doubtful,
             _ => Grade::Wrong,
@@ -199,14 +203,22 @@ impl Records {
 
     /// Why these records cannot all be right, if they cannot.
     pub fn dispute(&self, case: &Case) -> Option<String> {
-        let (first_key, first) =
-            self.0.first_key_value().filter(|_| !case.integers_follow_float_mode)?;
+        // A host reference has judged every output, though only a run knows its answers.
+        let is_open = !case.integers_follow_float_mode && case.reference.as_deref() != Some(HOST);
+        let (first_key, first) = self.0.first_key_value().filter(|_| is_open)?;
         self.0.iter().filter(|(_, record)| !Arc::ptr_eq(record, first)).find_map(|(key, record)| {
-            let disputed = |(name, stored): &(&String, &Stored)| {
-                !case.expect.contains_key(*name)
-                    && first.get(*name).is_some_and(|other| stored.disputes(other))
+            let stored = |record: &Record, name: &str| {
+                record.get(name).cloned().or_else(|| Some(Stored::of(&absent(case, name)?)))
             };
-            let (name, _) = record.iter().find(disputed)?;
+            let is_disputed = |name: &&String| match (stored(record, name), stored(first, name)) {
+                (Some(a), Some(b)) => a.disputes(&b),
+                _ => true,
+            };
+            let name = record
+                .keys()
+                .chain(first.keys())
+                .filter(|name| !case.expect.contains_key(*name))
+                .find(is_disputed)?;
             let (a, b) = (first_key.describe_beside(key), key.describe_beside(first_key));
             Some(format!("{a} and {b} disagree on the integers or text of `{name}`"))
         })

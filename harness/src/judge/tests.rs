@@ -245,3 +245,91 @@ fn meeting_the_expected_verdict_is_the_only_pass() {
     let keys = format!("verdict = \"compiler-crash\"\n{INTEGERS}");
     assert_eq!(run(&keys, "", "13.0 O1 crash, 13.0 O2 1"), "pass mismatch");
 }
+
+#[test]
+fn a_stand_in_for_the_baseline_finds_disagreement_but_passes_nothing() {
+    let bug = format!(
+        "{INTEGERS}\n[[known_bug]]\nreleases = \"13.0\"\nlevels = [\"G\"]\nstage = \"cicc\"\nlink = \"x\"\nsymptom = \"mismatch\""
+    );
+    assert_eq!(
+        check(&bug, "13.0 debug 9, 13.0 O1 1, 13.0 O2 2"),
+        "known-bug inconclusive mismatch"
+    );
+    assert_eq!(check(INTEGERS, "13.0 O1 1, 13.0 O2 1"), "inconclusive inconclusive");
+}
+
+#[test]
+fn integers_that_disagree_fail_even_if_they_were_recorded() {
+    let cells = "12.9 debug 12, 13.0 debug 13";
+    assert_eq!(run(INTEGERS, cells, cells), "pass mismatch");
+}
+
+#[test]
+fn a_compiler_that_hangs_is_not_the_time_out_that_a_case_expects() {
+    let hang = Failure::new(Verdict::Timeout, "hung");
+    let cells = [
+        Evidence { build: Err(hang.clone()), runs: Vec::new(), ..cell("13.0 O1 1") },
+        Evidence { runs: vec![Err(hang)], ..cell("13.0 O2 1") },
+    ];
+    let case = case(&format!("verdict = \"timeout\"\n{INTEGERS}"));
+    assert_eq!(
+        words(
+            Judge { case: &case, snapshot: None, baseline: &Baseline::default(), cells: &cells }
+                .judge()
+        ),
+        "timeout pass"
+    );
+}
+
+#[test]
+fn a_nan_between_the_samples_is_never_within_a_tolerance() {
+    let with = |odd: f32| {
+        let values = (0..2000).map(|index| if index == 5 { odd } else { 1.0 }.to_bits().into());
+        Evidence { runs: vec![Ok(outputs(ScalarType::F32, values))], ..cell("13.0 debug 0.0") }
+    };
+    let (case, snapshot) = (case(&format!("noisy = true\n{FLOATS}")), record([with(1.0)]));
+    let cells = [with(f32::NAN)];
+    assert_eq!(
+        words(
+            Judge {
+                case: &case,
+                snapshot: Some(&snapshot),
+                baseline: &Baseline::default(),
+                cells: &cells
+            }
+            .judge()
+        ),
+        "mismatch"
+    );
+}
+
+#[test]
+fn printed_floats_count_even_where_printed_integers_follow_the_float_mode() {
+    let printing = |name: &str, text: &str| {
+        let outputs =
+            Outputs::from([("stdout".to_owned(), Output::new(Value::Text(text.to_owned())))]);
+        Evidence { runs: vec![Ok(outputs)], ..cell(&format!("13.0 {name} 0")) }
+    };
+    let cells = [
+        printing("debug", "10 steps: 1.5"),
+        printing("release", "11 steps: 1.5"),
+        printing("fast-math", "11 steps: nan"),
+    ];
+    let case = case(&format!("integers_follow_float_mode = true\n{INTEGERS}"));
+    assert_eq!(
+        words(
+            Judge { case: &case, snapshot: None, baseline: &Baseline::default(), cells: &cells }
+                .judge()
+        ),
+        "pass within-tolerance mismatch"
+    );
+}
+
+#[test]
+fn a_record_that_lacks_an_output_disputes_one_that_has_it() {
+    let mut records = record([cell("13.0 debug 5"), cell("13.0 release 5")]);
+    let case = case("[buffers.out]\ntype = \"i32\"\nvalues = [0]");
+    assert_eq!(records.dispute(&case), None);
+    *records.0.last_entry().unwrap().get_mut() = Arc::default();
+    assert!(records.dispute(&case).is_some());
+}

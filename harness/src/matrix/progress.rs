@@ -7,7 +7,7 @@ use super::{CaseResult, CellResult, Subject, document};
 use crate::build::Build;
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::execute::{Gpu, Outcome};
+use crate::execute::{Gpu, Outcome, digest_of};
 use crate::judge::{Evidence, Judge, Judgement};
 use crate::plan::Baseline;
 use crate::snapshot::{Changes, Store};
@@ -80,12 +80,12 @@ impl<'a> Progress<'a> {
             (evidence, judgements) = self.judge(baseline);
         }
         let Subject { case, snapshot, .. } = self.subject;
-        let changes = snapshot
+        let mut changes = snapshot
             .as_ref()
             .map(|snapshot| Changes::gather(case, snapshot, &evidence, &judgements))
             .unwrap_or_default();
         if let Some(store) = store {
-            store.propose(case, &changes)?;
+            store.propose(case, &mut changes)?;
         }
         let builds: Vec<&Build> = self.cells.iter().flatten().map(|(_, build, _)| build).collect();
         Ok(document::describe(case, &evidence, &builds, judgements, changes))
@@ -107,7 +107,7 @@ impl<'a> Progress<'a> {
     fn run_failures_again(&mut self, gpu: &Gpu, judgements: &[Judgement]) -> Result<bool> {
         let failing =
             judgements.iter().enumerate().filter(|(_, judgement)| judgement.verdict.is_failing());
-        let mut repeated = Vec::new();
+        let (mut repeated, mut results) = (Vec::new(), Vec::new());
         for index in
             failing.flat_map(|(index, judgement)| [Some(index), judgement.baseline]).flatten()
         {
@@ -122,7 +122,10 @@ impl<'a> Progress<'a> {
             if repeated.contains(code) {
                 continue;
             }
-            if repeated.is_empty() {
+            // Once a fresh worker has given these very bits, an old one is not what caused them.
+            let result = self.runs[code][0].as_ref().ok().map(digest_of);
+            if !results.contains(&result) {
+                results.push(result);
                 gpu.refresh();
             }
             repeated.push(*code);

@@ -6,7 +6,6 @@ use super::{count, distinct, harmless, paint};
 use crate::judge::Reference;
 use crate::matrix::{CaseResult, CellResult};
 use crate::process::quote;
-use crate::snapshot::Store;
 use crate::suite::Verdict;
 use crate::value::Place;
 
@@ -214,11 +213,7 @@ fn advice(case: &CaseResult, cells: &[CellResult], accept: Option<&str>) -> Vec<
             "next: {timings}if floats may vary from run to run, say `--noisy` (or `noisy = true`)"
         ));
     }
-    lines.extend(
-        case.refusal
-            .as_ref()
-            .map(|why| format!("no snapshot is proposed: {why}\n{}", Store::DISPUTE_ADVICE)),
-    );
+    lines.extend(case.refusal.as_ref().map(|why| format!("no snapshot is proposed: {why}")));
     if let Some(accept) = accept.filter(|_| case.proposal.is_some()) {
         lines.push(format!("next: to record these values, {accept} {}", quote([&case.name])));
     }

@@ -82,8 +82,10 @@ fn render_cells(keys: &[&Key]) -> String {
 
 fn render_output(stored: &Stored) -> String {
     let mut text = String::new();
-    if let Stored::Sampled { len, digest, step, .. } = stored {
-        text += &format!("len = {len}\ndigest = \"{digest}\"\nstep = {step}\n");
+    if let Stored::Sampled { len, digest, non_finite, step, .. } = stored {
+        text += &format!(
+            "len = {len}\ndigest = \"{digest}\"\nnon_finite = \"{non_finite}\"\nstep = {step}\n"
+        );
     }
     let rows: Vec<String> = match stored.values() {
         Value::Text(lines) => {
@@ -142,7 +144,7 @@ fn parse_key(row: &str, profile: String) -> Option<Key> {
 }
 
 fn parse_output(node: Node) -> Result<Stored> {
-    let table = node.table(&["type", "values", "lines", "len", "digest", "step"])?;
+    let table = node.table(&["type", "values", "lines", "len", "digest", "non_finite", "step"])?;
     let value = match table.optional("type", Node::one_of::<ScalarType>)? {
         Some(ty) => Value::Array(Array::from_bits(
             ty,
@@ -156,7 +158,13 @@ fn parse_output(node: Node) -> Result<Stored> {
         return Ok(Stored::Whole(Arc::new(value)));
     };
     let step = table.need("step")?.integer::<usize>()?.max(1);
-    Ok(Stored::Sampled { len: table.need("len")?.integer()?, digest, step, samples: value })
+    Ok(Stored::Sampled {
+        len: table.need("len")?.integer()?,
+        digest,
+        non_finite: table.need("non_finite")?.parsed()?,
+        step,
+        samples: value,
+    })
 }
 
 pub(super) fn serialize<S: Serializer>(

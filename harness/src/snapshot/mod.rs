@@ -1,15 +1,17 @@
 //! Reads, proposes and accepts snapshots: one insta `.snap` file for each case.
 
+mod file;
 mod format;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::judge::{Evidence, Judgement, Key, Proposal, Records};
+use crate::judge::{Evidence, Judgement, Key, Proposal, Record, Records};
 use crate::suite::Case;
 
 /// A case's recorded outputs. As data it is the body of its file, whose format is stable.
@@ -44,6 +46,10 @@ impl Changes {
         for (evidence, judgement) in cells.iter().zip(judgements) {
             match &judgement.proposal {
                 Proposal::Silent => continue,
+                Proposal::Overruled => {
+                    changes.refusal.get_or_insert("the snapshot is from a GPU; if the case changed, run it or a pack of it on one".to_owned());
+                    continue;
+                }
                 Proposal::Values { record, wanted } => {
                     records.0.insert(evidence.key(), record.clone());
                     is_wanted |= wanted;
@@ -55,14 +61,13 @@ impl Changes {
                         "{} disagrees with its baseline on integers or text",
                         key.describe_beside(&key)
                     );
-                    changes.refusal.get_or_insert(why);
+                    changes.refusal.get_or_insert(with_advice(why));
                 }
             }
             changes.ran.push(evidence.key());
         }
-        // If the case was edited, the cells that did not run may only be out of date.
-        if is_wanted && changes.refusal.is_none() && snapshot.is_of(case) {
-            changes.refusal = snapshot.records.overlaid(&records).dispute(case);
+        if is_wanted && changes.refusal.is_none() {
+            changes.refusal = snapshot.records.overlaid(&records).dispute(case).map(with_advice);
         }
         if is_wanted && changes.refusal.is_none() {
             changes.proposed = Some(Snapshot { fingerprint: Some(case.fingerprint), records });
@@ -92,106 +97,98 @@ impl Store {
         self.0.join(format!("{}.snap", case.name))
     }
 
-    pub fn pending_path(&self, case: &Case) -> PathBuf {
+    fn pending_path(&self, case: &Case) -> PathBuf {
         self.0.join(format!("{}.snap.new", case.name))
     }
 
     /// Empty if none has been accepted.
     pub fn read(&self, case: &Case) -> Result<Snapshot> {
-        Ok(read(&self.path(case))?.unwrap_or_default())
+        Ok(file::read(&self.path(case))?.map(|file| file.snapshot).unwrap_or_default())
+    }
+
+    /// What the case's `.snap.new` would change, unless the case or its snapshot has changed since.
+    fn pending(&self, case: &Case, accepted: &Records) -> Result<Option<Records>> {
+        let is_current = |file: &file::Contents| {
+            file.snapshot.is_of(case) && file.base == Some(file::base(accepted))
+        };
+        let pending = file::read(&self.pending_path(case))?.filter(is_current);
+        Ok(pending.map(|file| {
+            let digests = |record: &Record| {
+                record
+                    .iter()
+                    .map(|(name, stored)| (name.clone(), stored.digest()))
+                    .collect::<Vec<_>>()
+            };
+            let is_change = |(key, record): &(Key, Arc<Record>)| {
+                accepted.0.get(key).is_none_or(|old| digests(old) != digests(record))
+            };
+            Records(file.snapshot.records.0.into_iter().filter(is_change).collect())
+        }))
+    }
+
+    /// Makes the `.snap.new` hold `pending` on top of `accepted`. Other tools accept that file
+    /// unchecked, so records that disagree are never written; the result then says why.
+    fn set_pending(
+        &self,
+        case: &Case,
+        accepted: &Records,
+        pending: &Records,
+    ) -> Result<Option<String>> {
+        let (path, merged) = (self.pending_path(case), accepted.overlaid(pending));
+        let dispute = merged.dispute(case).map(with_advice);
+        if dispute.is_none() && file::base(&merged) != file::base(accepted) {
+            file::write(&path, case, &merged, Some(accepted))?;
+        } else if path.exists() {
+            std::fs::remove_file(&path).cannot("remove", &path)?;
+        }
+        Ok(dispute)
     }
 
     /// Merges a run's changes into the case's `.snap.new`, which other processes may be writing too.
-    pub fn propose(&self, case: &Case, changes: &Changes) -> Result<()> {
-        let path = self.pending_path(case);
-        if changes.proposed.is_none() && (changes.ran.is_empty() || !path.exists()) {
+    pub fn propose(&self, case: &Case, changes: &mut Changes) -> Result<()> {
+        if changes.proposed.is_none()
+            && (changes.ran.is_empty() || !self.pending_path(case).exists())
+        {
             return Ok(());
         }
         let _lock = files::lock_folder(&self.0)?;
         let accepted = self.read(case)?.records;
-        let mut pending =
-            read(&path)?.filter(|pending| pending.is_of(case)).unwrap_or_default().records;
+        let mut pending = self.pending(case, &accepted)?.unwrap_or_default();
         pending.0.retain(|key, _| !changes.ran.contains(key));
-        if let Some(proposed) = &changes.proposed {
-            pending = pending.overlaid(&proposed.records);
+        pending.0.extend(changes.proposed.iter().flat_map(|proposed| proposed.records.0.clone()));
+        if let Some(why) = self.set_pending(case, &accepted, &pending)? {
+            (changes.proposed, changes.refusal) = (None, Some(why));
         }
-        let merged = accepted.overlaid(&pending);
-        if format::render(&merged) != format::render(&accepted) {
-            write(&path, case, &merged)
-        } else if path.exists() {
-            std::fs::remove_file(&path).cannot("remove", &path)
-        } else {
-            Ok(())
-        }
+        Ok(())
     }
 
-    /// Accepts the case's `.snap.new`. False if there is none.
-    pub fn accept_pending(&self, case: &Case) -> Result<bool> {
-        let path = self.pending_path(case);
-        if !path.exists() {
+    /// Accepts what a run elsewhere `proposed`, or else the case's `.snap.new`. False if there is nothing.
+    pub fn accept(&self, case: &Case, proposed: Option<&Snapshot>) -> Result<bool> {
+        if proposed.is_none() && !self.pending_path(case).exists() {
             return Ok(false);
         }
+        let refuse = |why: &str| Error::Refused(format!("{}: {why}", case.name));
         let _lock = files::lock_folder(&self.0)?;
-        let Some(pending) = read(&path)? else { return Ok(false) };
-        self.record(case, &pending)?;
-        std::fs::remove_file(&path).cannot("remove", &path)?;
-        Ok(true)
-    }
-
-    /// Accepts what a run elsewhere proposed.
-    pub fn accept(&self, case: &Case, proposed: &Snapshot) -> Result<()> {
-        let _lock = files::lock_folder(&self.0)?;
-        self.record(case, proposed)
-    }
-
-    fn record(&self, case: &Case, proposed: &Snapshot) -> Result<()> {
-        let refuse = |why: String| Err(Error::Refused(format!("{}: {why}", case.name)));
-        if !proposed.is_of(case) {
-            return refuse(
-                "the case has been edited since these values were proposed; run it again"
-                    .to_owned(),
-            );
+        let accepted = self.read(case)?.records;
+        let pending = self.pending(case, &accepted)?;
+        let new = proposed
+            .map_or(pending.as_ref(), |proposed| proposed.is_of(case).then_some(&proposed.records));
+        let new = new.ok_or_else(|| refuse("the case or its snapshot has been edited since these values were proposed; run it again"))?;
+        let merged = accepted.overlaid(new);
+        if let Some(why) = merged.dispute(case) {
+            return Err(refuse(&with_advice(why)));
         }
-        let merged = self.read(case)?.records.overlaid(&proposed.records);
-        match merged.dispute(case) {
-            Some(why) => refuse(format!("{why}; {}", Store::DISPUTE_ADVICE)),
-            None => write(&self.path(case), case, &merged),
-        }
+        file::write(&self.path(case), case, &merged, None)?;
+        let mut rest = pending.clone().unwrap_or_default();
+        rest.0.retain(|key, _| !new.0.contains_key(key));
+        self.set_pending(case, &merged, &rest).map(|_| true)
     }
-
-    pub const DISPUTE_ADVICE: &str = "a compiler bug belongs under `known_bug`; if the case itself changed, \
-                                      run every recorded cell, or delete the snapshot";
 }
 
-fn read(path: &Path) -> Result<Option<Snapshot>> {
-    if !path.exists() {
-        return Ok(None);
-    }
-    let file = insta::Snapshot::from_file(path).bad_input(path)?;
-    let body = file.as_text().ok_or("this is not a text snapshot").bad_input(path)?.to_string();
-    // Blank lines in place of the header keep the line numbers in complaints right.
-    let header = std::fs::read_to_string(path)
-        .bad_input(path)?
-        .lines()
-        .skip(1)
-        .take_while(|line| line.trim_end() != "---")
-        .count();
-    let records = format::parse(path, "\n".repeat(header + 2) + &body)?;
-    Ok(Some(Snapshot {
-        fingerprint: file
-            .metadata()
-            .expression()
-            .and_then(|text| text.strip_prefix("case ")?.parse().ok()),
-        records,
-    }))
-}
-
-fn write(path: &Path, case: &Case, records: &Records) -> Result<()> {
-    // JSON strings are YAML strings too.
-    let description = serde_json::Value::from(case.about.as_str());
-    let header =
-        format!("---\ndescription: {description}\nexpression: case {}\n---\n", case.fingerprint);
-    files::write_atomically(path, (header + &format::render(records)).as_bytes())
+fn with_advice(dispute: String) -> String {
+    format!(
+        "{dispute}\na compiler bug belongs under `known_bug`; if the case itself changed, run every recorded cell, or delete the snapshot"
+    )
 }
 
 #[cfg(test)]

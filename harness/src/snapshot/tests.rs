@@ -51,7 +51,7 @@ proptest! {
         let records = Records(values.into_iter().enumerate().map(record).collect());
         let (folder, case) = (tempfile::tempdir().unwrap(), case(OUT));
         let store = Store(folder.path().to_owned());
-        write(&store.path(&case), &case, &records).unwrap();
+        file::write(&store.path(&case), &case, &records, None).unwrap();
         let read = store.read(&case).unwrap();
         prop_assert!(read.is_of(&case));
         prop_assert_eq!(digests(&read.records), digests(&records));

@@ -122,6 +122,17 @@ impl Flags {
         if let Some(word) = self.words().iter().find(|word| word.contains(['$', '`', '\n'])) {
             return Err(format!("nvcc would hand {word:?} to a shell; a flag cannot hold $ or `"));
         }
+        // A bare word may be the value of an option that we do not know, or a library.
+        let is_stray = |(at, flag): &(usize, &Flag)| {
+            let follows_unknown =
+                at.checked_sub(1).is_some_and(|before| self.0[before].name.is_empty());
+            !flag.words[0].starts_with('-')
+                && !follows_unknown
+                && ![".a", ".o", ".so"].iter().any(|ending| flag.words[0].contains(ending))
+        };
+        if let Some((_, flag)) = self.0.iter().enumerate().find(is_stray) {
+            return Err(format!("`{}` is neither an option nor the value of one", flag.words[0]));
+        }
         match self.0.iter().find(|flag| flag.route == Route::Reserved) {
             Some(Flag { name: "arch" | "code" | "gencode", words, .. }) => {
                 Err(format!("choose architectures with `--arch`, not with `{}`", words[0]))
@@ -301,8 +312,13 @@ impl Flags {
 
     /// Folders that are searched for headers.
     pub fn include_folders(&self) -> Vec<&str> {
-        let host =
-            self.passed_on("Xcompiler").into_iter().filter_map(|option| option.strip_prefix("-I"));
+        let options = self.passed_on("Xcompiler");
+        let host = (0..options.len()).filter_map(|at| {
+            let attached = ["-I", "-iquote", "-isystem", "-idirafter"]
+                .iter()
+                .find_map(|name| options[at].strip_prefix(name))?;
+            if attached.is_empty() { options.get(at + 1).copied() } else { Some(attached) }
+        });
         self.values("I")
             .chain(self.values("isystem"))
             .flat_map(|list| list.split(','))

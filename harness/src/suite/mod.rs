@@ -70,13 +70,22 @@ impl Suite {
         path_within(&self.config.cases, file)
     }
 
-    /// Reads and checks the cases that match `filters`.
-    pub fn cases(&self, filters: &[String]) -> Result<Vec<Case>> {
+    /// The names and files of the cases that match `filters`.
+    pub fn matching(&self, filters: &[String]) -> Result<Vec<&(String, PathBuf)>> {
         let names: Vec<_> =
             self.files.iter().map(|(name, file)| (name.as_str(), self.path_of(file))).collect();
-        let selected =
-            self.files.iter().zip(select(&names, filters)?).filter(|(_, is_selected)| *is_selected);
-        load_all(selected.map(|(file, _)| file), &self.config)
+        Ok(self
+            .files
+            .iter()
+            .zip(select(&names, filters)?)
+            .filter(|(_, is_selected)| *is_selected)
+            .map(|(file, _)| file)
+            .collect())
+    }
+
+    /// Reads and checks the cases that match `filters`.
+    pub fn cases(&self, filters: &[String]) -> Result<Vec<Case>> {
+        load_all(self.matching(filters)?, &self.config)
     }
 }
 

@@ -11,13 +11,15 @@ pub struct Allowance<'a> {
     pub tolerance: Option<Tolerance>,
     /// Whether the element or line at an index was evaluated in a way that hardware need not match.
     pub inexact: &'a dyn Fn(usize) -> bool,
+    /// Integers and words may differ freely.
+    pub only_floats: bool,
 }
 
 impl Allowance<'_> {
     pub const EXACT: Allowance<'static> = Allowance::of(Some(Tolerance::EXACT));
 
     pub const fn of(tolerance: Option<Tolerance>) -> Allowance<'static> {
-        Allowance { tolerance, inexact: &|_| false }
+        Allowance { tolerance, inexact: &|_| false, only_floats: false }
     }
 }
 
@@ -155,9 +157,12 @@ impl<'a> Tally<'a> {
 
     /// Adds a difference that no tolerance covers.
     pub fn discrete(&mut self, index: usize, element: impl FnOnce() -> Element) {
-        let inexact = (self.allowance.inexact)(index);
-        let grade = if inexact { Grade::Doubtful } else { Grade::Wrong };
-        self.add(index, grade, element).discrete |= !inexact;
+        let grade = match (self.allowance.inexact)(index) {
+            _ if self.allowance.only_floats => Grade::Tolerated,
+            true => Grade::Doubtful,
+            false => Grade::Wrong,
+        };
+        self.add(index, grade, element).discrete |= grade == Grade::Wrong;
     }
 
     /// Adds a pair of floats, if they differ.

@@ -49,6 +49,21 @@ impl Value {
         }
     }
 
+    /// Equal for values that have their NaNs and infinities in the same places.
+    pub fn non_finite_digest(&self) -> Digest {
+        let odd = |(index, x): (usize, f64)| (!x.is_finite()).then(|| format!("{index} {x}\n"));
+        let places: Vec<String> = match self {
+            Value::Array(array) => array
+                .iter()
+                .map(|bits| array.ty().to_f64(bits))
+                .enumerate()
+                .filter_map(odd)
+                .collect(),
+            Value::Text(text) => text::numbers(text).filter_map(odd).collect(),
+        };
+        Digest::of_bytes(places.concat().as_bytes())
+    }
+
     /// Every `step`th element or line, from the first.
     pub fn sample(&self, step: usize) -> Value {
         match self {

@@ -125,7 +125,7 @@ fn the_default_floor_follows_typical_elements_not_the_largest() {
 
 #[test]
 fn inexact_values_are_doubtful_only_within_the_default_tolerance() {
-    let allowance = Allowance { tolerance: Some(Tolerance::EXACT), inexact: &|_| true };
+    let allowance = Allowance { inexact: &|_| true, ..Allowance::EXACT };
     let graded = |x| floats(&[x]).compare(&floats(&[1.268]), &allowance).unwrap().grade;
     assert_eq!(graded(1.268_01), Grade::Doubtful);
     assert_eq!(graded(1.768), Grade::Wrong);

@@ -44,6 +44,13 @@ impl<'a> Line<'a> {
     }
 }
 
+/// Every number in the text, with the index of its line.
+pub(super) fn numbers(text: &str) -> impl Iterator<Item = (usize, f64)> {
+    lines(text).enumerate().flat_map(|(index, line)| {
+        Line::new(line).numbers.into_iter().map(move |number| (index, value_of(number)))
+    })
+}
+
 fn is_integer(number: &str) -> bool {
     number.trim_start_matches(['-', '+']).bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -87,3 +87,34 @@ fn nothing_is_written_in_ci() {
     project.run("run").gives(1, "new new").says("warpdiff accept --from .result.json k");
     assert!(!project.has("snapshots"));
 }
+
+#[test]
+fn proposals_that_disagree_are_not_left_for_another_tool_to_accept() {
+    let mut project = Project::new();
+    project.kernel("k", "i32", "out[t] = VALUE;", "", "");
+    project.env("NVCC_APPEND_FLAGS", "-DVALUE=1");
+    project.run("run --arch sm_90").gives(1, "new new");
+    project.env("NVCC_APPEND_FLAGS", "-DVALUE=2");
+    project.run("run --arch sm_80").gives(1, "new new").says("no snapshot is proposed");
+    assert!(!project.has("snapshots/k.snap.new"));
+}
+
+#[test]
+fn an_old_proposal_never_undoes_what_was_accepted_since() {
+    let mut project = Project::new();
+    project.kernel("k", "f32", "out[t] = VALUE;", "", "");
+    project.env("NVCC_APPEND_FLAGS", "-DVALUE=1.0f");
+    project.run("run").exits(1);
+    project.run("accept").exits(0);
+    project.run("run --profile O1").exits(1);
+    let old_proposal = project.read("snapshots/k.snap.new");
+
+    project.env("CI", "true");
+    project.env("NVCC_APPEND_FLAGS", "-DVALUE=1.0000001f");
+    project.write("r.json", project.run("run").json.to_string());
+    project.run("accept --from r.json").exits(0);
+    project.run("accept").exits(0).says("accepted k");
+    project.run("run --profile debug,O1,release").gives(1, "pass mismatch pass");
+    project.write("snapshots/k.snap.new", old_proposal);
+    project.run("accept").exits(1).says("edited since");
+}

@@ -1,0 +1,122 @@
+use crate::support::{ONE_CELL, Project};
+
+fn project(source: &str, case: &str) -> Project {
+    let project = Project::new();
+    project.write("cases/f.cu", source);
+    project.write("cases/f.toml", format!("sources = [\"f.cu\"]\n{case}"));
+    project
+}
+
+#[test]
+fn init_gives_a_suite_that_passes_and_overwrites_nothing() {
+    let project = Project::new();
+    project.run("init").exits(2).says("exists already");
+    assert!(!project.has("cases"));
+    std::fs::remove_file(project.root.join("warpdiff.toml")).unwrap();
+    project.run("init").exits(0);
+    let ran = project.run(&format!("run {ONE_CELL}"));
+    assert_eq!(ran.gives(0, "pass pass").column("variant"), ["inline", "pointer"]);
+    project.run("sensitivity --toolchain 13.0").exits(0).says("(100.0%)");
+}
+
+#[test]
+fn every_variant_is_built_and_one_that_disagrees_is_named() {
+    let source =
+        "__device__ int f(int x) {\n#ifdef __CUDACC_RDC__\n return 1;\n#endif\n return x >> 1; }
+        __device__ int g(int x) { return (x & ~1) / 2; }";
+    let project =
+        project(source, "function = \"int f(int x)\"\nvariants = \"all\"\nformulas = [\"g\"]");
+    let ran = project.run(&format!("check cases {ONE_CELL}"));
+    ran.gives(1, "pass pass pass pass pass mismatch pass pass pass pass").says("13.0.88 separate");
+    let command = ran.column("command")[3];
+    assert!(
+        std::fs::read_to_string(command.rsplit(' ').next().unwrap())
+            .unwrap()
+            .contains("warpdiff_pointer(")
+    );
+}
+
+#[test]
+fn a_signature_that_is_not_the_functions_does_not_compile() {
+    let project =
+        project("__device__ float f(float x) { return x; }", "function = \"float f(double x)\"");
+    project.run("check cases --toolchain 13.0 --profile debug").gives(1, "compile-error");
+}
+
+#[test]
+fn references_show_each_profiles_error() {
+    let inputs = "buffers.x = { len = 256, range = { start = 1, step = 0.01 } }";
+    let case = format!("function = \"float f(float x)\"\nreference = \"host\"\n{inputs}");
+    let project = project("__device__ float f(float x) { return x * x + 0.1f; }", &case);
+    let ran = project.run("run --profile strict,release");
+    ran.gives(0, "pass within-tolerance")
+        .says("B is off the host reference by up to 1 ULP in `result`");
+    project.write(
+        "cases/f.toml",
+        format!("function = \"float sqrtf(float x)\"\nreference = \"cbrt\"\n{inputs}"),
+    );
+    project
+        .run("run --profile release")
+        .gives(1, "mismatch")
+        .says("differs from correctly rounded cbrt in 255 of 256");
+}
+
+#[test]
+fn the_host_reference_refuses_undefined_behaviour_and_inline_ptx() {
+    let case = "function = \"int f(int x)\"\nreference = \"host\"";
+    let overflows = project("__device__ int f(int x) { return x * 3; }", case);
+    overflows
+        .run("run")
+        .gives(1, "fault fault")
+        .says("f.cu:1:")
+        .says("undefined behaviour: signed integer overflow");
+    let assembly = project(
+        "__device__ int f(int x) { asm(\"brev.b32 %0, %0;\" : \"+r\"(x)); return x; }",
+        case,
+    );
+    assembly
+        .run("run")
+        .gives(1, "compile-error compile-error")
+        .says("inline PTX cannot run on the CPU");
+}
+
+#[test]
+fn codegen_checks_fail_a_cell_without_running_it() {
+    for (check, verdicts, complaint) in [
+        ("no_ptx = 'fma\\.rn'", "built mismatch", "the PTX matches `fma\\.rn`: fma.rn.f32"),
+        ("sass = 'FFMA'", "mismatch built", "nothing in the SASS matches `FFMA`"),
+        (
+            "max_registers = 2, float_modes = [\"strict\"]",
+            "mismatch built",
+            "registers, over the limit of 2",
+        ),
+    ] {
+        let case = format!(
+            "function = \"float f(float x)\"\nreference = \"host\"\ncodegen = [{{ {check} }}]"
+        );
+        let project = project("__device__ float f(float x) { return x * x + 1; }", &case);
+        project
+            .run("run --profile strict,release --executor none")
+            .gives(1, verdicts)
+            .says(complaint);
+    }
+}
+
+#[test]
+fn the_page_of_known_bugs_comes_from_results() {
+    let project = Project::new();
+    let bug = "[[known_bug]]\nreleases = 13.0\nlevels = [3]\nstage = \"cicc\"\nsymptom = \"mismatch\"\nlink = \"https://example.org/1\"";
+    project.kernel(
+        "a_b",
+        "i32",
+        crate::support::BY_PROFILE,
+        &format!("about = \"<b>|\"\n{bug}"),
+        "expect = [1, 1, 1, 1]",
+    );
+    project.write("r.json", project.run("run").gives(0, "pass known-bug").json.to_string());
+    let page = project.run("report r.json --bugs");
+    page.exits(0)
+        .says("| a\\_b | wrong |")
+        .says(r"| \<b\>\| | cicc | release | <https://example.org/1> |");
+    project.run("report r.json").exits(0).says("B*");
+}
