@@ -12,6 +12,7 @@ pub type Lanes = u32;
 pub const ALL: Lanes = !0;
 
 /// The members of a set, lowest first.
+#[inline]
 pub fn each(mut lanes: Lanes) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lane = (lanes != 0).then(|| first(lanes))?;
@@ -42,7 +43,24 @@ pub fn for_each(lanes: Lanes, visit: impl FnMut(usize)) {
 /// The members of a set that pass a test.
 #[inline(always)]
 pub fn select(lanes: Lanes, mut test: impl FnMut(usize) -> bool) -> Lanes {
+    // A table, since baseline x86-64 cannot vectorise a shift by each lane's own amount.
+    const BITS: [Lanes; WARP] = {
+        let (mut bits, mut lane) = ([0; WARP], 0);
+        while lane < WARP {
+            bits[lane] = 1 << lane;
+            lane += 1;
+        }
+        bits
+    };
     let mut chosen = 0;
-    for_each(lanes, |lane| chosen |= Lanes::from(test(lane)) << lane);
+    for_each(lanes, |lane| {
+        chosen |= BITS[lane] & Lanes::from(test(lane)).wrapping_neg()
+    });
     chosen
+}
+
+/// The lanes in which a predicate is true.
+#[inline]
+pub fn holding(predicate: &Row) -> Lanes {
+    select(ALL, |lane| predicate[lane] as u32 & 1 != 0)
 }

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use super::address::{self, LARGEST_VARIABLE, MOST_VARIABLES, Space};
 use super::decode::{self, Output};
 use super::error::{Error, Flaw};
-use super::program::{Code, Function, ModuleNames, Program, Site, Source, Variable};
+use super::program::{
+    Code, DYNAMIC_SHARED, Function, ModuleNames, Program, Site, Source, Variable,
+};
 use super::syntax::{self, Initial, Linkage, Module, Storage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -186,18 +188,14 @@ pub fn describe(variable: &syntax::Variable) -> Result<Variable, Flaw> {
         let message = format!("`{}` is too large for its state space", variable.name);
         return Err(Flaw::new(variable.line, message));
     }
-    Ok(Variable {
-        name: variable.name.into(),
-        bytes: variable.bytes() as usize,
-        initial: Vec::new(),
-    })
+    Ok(Variable::new(variable.name, variable.bytes() as usize))
 }
 
 /// Reserves the slot of a variable that outlives calls.
 pub fn place_variable(program: &mut Program, variable: &syntax::Variable) -> Result<Symbol, Flaw> {
     let (space, table) = match (variable.storage, variable.linkage) {
         (Storage::Memory(Space::Shared), Linkage::Extern) => {
-            return Ok(Symbol::Variable(Space::Shared, 0));
+            return Ok(Symbol::Variable(Space::Shared, DYNAMIC_SHARED));
         }
         (_, Linkage::Extern) => return Ok(Symbol::Unavailable),
         (Storage::Memory(space @ Space::Global), _) => (space, &mut program.globals),

@@ -13,6 +13,7 @@ mod link;
 mod op;
 mod program;
 mod real;
+mod rule;
 mod run;
 mod syntax;
 #[cfg(test)]

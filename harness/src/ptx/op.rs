@@ -4,7 +4,7 @@
 //! with several results becomes several operations.
 
 use super::address::Space;
-use super::lanes::{self, Lanes, Row};
+use super::rule::{Rule, Scalar};
 use super::types::Type;
 
 /// An index into the program's operations.
@@ -64,94 +64,6 @@ pub enum Op {
     Barrier(Box<Barrier>),
     Collective(Box<Collective>),
     Unsupported(String),
-}
-
-/// A pure function of up to four operands, applied to the chosen lanes.
-pub type Eval = Box<dyn Fn([&Row; 4], Lanes, &mut Row) + Send + Sync>;
-
-/// A pure function of one lane's operands.
-pub trait Scalar: Fn([u64; 4]) -> u64 + Send + Sync + 'static {}
-impl<F: Fn([u64; 4]) -> u64 + Send + Sync + 'static> Scalar for F {}
-
-pub fn eval(function: impl Scalar) -> Eval {
-    Box::new(move |[a, b, c, d], lanes, out| {
-        lanes::for_each(lanes, |i| out[i] = function([a[i], b[i], c[i], d[i]]));
-    })
-}
-
-/// How a result is computed, and how far it can be trusted.
-pub struct Rule {
-    pub eval: Eval,
-    pub spread: Spread,
-    pub certainty: Certainty,
-    pub fusion: Fusion,
-}
-
-/// Which bits of a result depend on an undefined or inexact bit of an operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Spread {
-    All,
-    /// The same bit and those above it, as in a sum.
-    Upward,
-    /// The same bit.
-    Bitwise,
-    /// The same bit, unless the other operand's bit is certainly this value.
-    Unless(bool),
-    /// Wherever the function moves it, for this many leading operands. The others steer.
-    Moved(usize),
-}
-
-pub enum Certainty {
-    Exact,
-    Approximate,
-    /// Exact, except for the bits that this gives, which the ISA leaves open.
-    Open(Eval),
-}
-
-/// The part that an operation can play when ptxas contracts a multiply and an add.
-pub enum Fusion {
-    None,
-    /// A multiply. Fusing only matters where it rounded, for which this gives 1.
-    Product(Eval),
-    Sum,
-}
-
-impl Rule {
-    pub fn new(function: impl Scalar) -> Rule {
-        Rule {
-            eval: eval(function),
-            spread: Spread::All,
-            certainty: Certainty::Exact,
-            fusion: Fusion::None,
-        }
-    }
-
-    pub fn copy() -> Rule {
-        Rule::new(|[a, ..]| a).spread(Spread::Bitwise)
-    }
-
-    pub fn spread(self, spread: Spread) -> Rule {
-        Rule { spread, ..self }
-    }
-
-    /// Whether exact operands can lead to an inexact result.
-    pub fn may_differ(&self) -> bool {
-        matches!(self.certainty, Certainty::Approximate) || !matches!(self.fusion, Fusion::None)
-    }
-
-    pub fn approximate(self) -> Rule {
-        let certainty = Certainty::Approximate;
-        Rule { certainty, ..self }
-    }
-
-    pub fn open_bits(self, bits: impl Scalar) -> Rule {
-        let certainty = Certainty::Open(eval(bits));
-        Rule { certainty, ..self }
-    }
-
-    pub fn open_when(self, test: impl Fn([u64; 4]) -> bool + Send + Sync + 'static) -> Rule {
-        self.open_bits(move |operands| if test(operands) { !0 } else { 0 })
-    }
 }
 
 /// A register that the hardware provides. The numbers are axes.

@@ -11,6 +11,11 @@ use super::lanes::Row;
 use super::op::{Op, Pc, Reg, Src};
 use super::syntax::SourceLine;
 
+/// The variable behind every `.extern .shared` array. Its size comes with the launch.
+pub(super) const DYNAMIC_SHARED: usize = 0;
+/// The shared memory that the driver sets aside, where cooperative groups keep their scratch.
+pub(super) const RESERVED_SHARED: usize = 1;
+
 /// One PTX module.
 #[derive(Clone, Copy, Debug)]
 pub struct Source<'a> {
@@ -28,7 +33,7 @@ pub struct Program {
     pub(super) functions: Vec<Function>,
     pub(super) globals: Vec<Variable>,
     pub(super) consts: Vec<Variable>,
-    /// The first stands for all dynamic shared memory, whose size comes with the launch.
+    /// Starts with [`DYNAMIC_SHARED`] and [`RESERVED_SHARED`].
     pub(super) shared: Vec<Variable>,
     pub(super) modules: Vec<ModuleNames>,
 }
@@ -130,6 +135,16 @@ fn is_toolkit_header(path: &str) -> bool {
     path.rsplit_once("/include/").is_some_and(|(root, _)| {
         root.contains("/targets/") || root.ends_with("/bin/..") || root.contains("/nvidia/")
     })
+}
+
+impl Variable {
+    pub fn new(name: &str, bytes: usize) -> Variable {
+        Variable {
+            name: name.into(),
+            bytes,
+            initial: Vec::new(),
+        }
+    }
 }
 
 impl Function {

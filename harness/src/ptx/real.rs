@@ -49,23 +49,28 @@ impl Format {
         Format { exponent, fraction }
     }
 
+    #[inline]
     pub fn bits(self) -> u32 {
         1 + self.exponent + self.fraction
     }
 
+    #[inline]
     pub fn sign(self) -> u64 {
         1 << (self.bits() - 1)
     }
 
+    #[inline]
     pub fn magnitude(self, bits: u64) -> u64 {
         bits & (self.sign() - 1)
     }
 
+    #[inline]
     pub fn one(self) -> u64 {
         ones(self.exponent - 1) << self.fraction
     }
 
     /// E4M3 has no infinity, and only conversions that saturate produce it.
+    #[inline]
     pub fn infinity(self) -> u64 {
         match self {
             Format::E4M3 => self.largest(),
@@ -73,6 +78,7 @@ impl Format {
         }
     }
 
+    #[inline]
     pub fn largest(self) -> u64 {
         match self {
             Format::E4M3 => 0x7e,
@@ -81,6 +87,7 @@ impl Format {
     }
 
     /// The NaN that NVIDIA's hardware makes.
+    #[inline]
     pub fn nan(self) -> u64 {
         match self {
             Format::F64 => 0xfff8 << 48,
@@ -88,6 +95,7 @@ impl Format {
         }
     }
 
+    #[inline]
     pub fn is_nan(self, bits: u64) -> bool {
         self.magnitude(bits) > self.infinity()
     }
@@ -108,6 +116,7 @@ impl Format {
     }
 
     /// Replaces a subnormal number by the zero of its sign.
+    #[inline]
     pub fn flush(self, bits: u64) -> u64 {
         if self.magnitude(bits) >> self.fraction == 0 {
             bits & self.sign()
@@ -117,6 +126,7 @@ impl Format {
     }
 
     /// A key that sorts as the numbers do, with both zeros equal. It means nothing for a NaN.
+    #[inline]
     pub fn rank(self, bits: u64) -> i64 {
         let magnitude = self.magnitude(bits) as i64;
         if bits & self.sign() == 0 {
@@ -145,6 +155,7 @@ impl Format {
     }
 
     /// Every value of every format is also an `f64`.
+    #[inline]
     pub fn to_f64(self, bits: u64) -> f64 {
         match self {
             Format::F32 => f32::from_bits(bits as u32).into(),

@@ -1,6 +1,7 @@
 //! Logic, shifts, permutations and bit fields.
 
-use super::super::op::{Combine, Rule, Spread, Src};
+use super::super::op::{Combine, Src};
+use super::super::rule::{Rule, Spread};
 use super::super::types::{Kind, Type, ones};
 use super::{Decoded, Decoder, Problem, require};
 
@@ -176,28 +177,24 @@ impl Decoder<'_> {
     pub fn field(&mut self, opcode: &str) -> Decoded {
         let ty = self.integer_type()?;
         let byte = |value: u64| u32::from(value as u8);
+        // The ISA allows positions and lengths up to 255, and past that the widths disagree.
+        let too_far = |position: u64, length: u64| (position | length) as u32 > 255;
         match opcode {
             "bfe" => {
                 let take = move |[a, position, length, _]: [u64; 4]| {
                     let shifted = ty.integer(a).unbounded_shr(byte(position));
                     low_bits(ty.kind, shifted as u64, byte(length))
                 };
-                self.simple(
-                    ty,
-                    &[ty, WORD, WORD],
-                    Rule::new(take).spread(Spread::Moved(1)),
-                )
+                let rule = Rule::new(take).open_when(move |[_, b, c, _]| too_far(b, c));
+                self.simple(ty, &[ty, WORD, WORD], rule.spread(Spread::Moved(1)))
             }
             "bfi" => {
                 let put = move |[a, b, position, length]: [u64; 4]| {
                     let mask = ones(byte(length)).unbounded_shl(byte(position));
                     b & !mask | a.unbounded_shl(byte(position)) & mask
                 };
-                self.simple(
-                    ty,
-                    &[ty, ty, WORD, WORD],
-                    Rule::new(put).spread(Spread::Moved(2)),
-                )
+                let rule = Rule::new(put).open_when(move |[_, _, c, d]| too_far(c, d));
+                self.simple(ty, &[ty, ty, WORD, WORD], rule.spread(Spread::Moved(2)))
             }
             _ => {
                 require(ty.bits == 32)?;

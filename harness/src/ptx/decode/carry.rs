@@ -1,6 +1,7 @@
 //! Additions, subtractions and multiply-adds that set or use the carry flag.
 
-use super::super::op::{Reg, Rule, Src};
+use super::super::op::{Reg, Src};
+use super::super::rule::Rule;
 use super::super::types::{Kind, Type};
 use super::integer::{HALVES, Half, product_from};
 use super::{Decoded, Decoder, require};

@@ -1,7 +1,8 @@
 //! Comparisons and tests of a number's class.
 
-use super::super::op::{Combine, Rule, Spread, Src};
+use super::super::op::{Combine, Src};
 use super::super::real::Format;
+use super::super::rule::{Rule, Spread};
 use super::super::types::{Type, ones};
 use super::bits::logical;
 use super::{Decoded, Decoder, Problem, require};

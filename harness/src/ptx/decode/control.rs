@@ -1,6 +1,7 @@
 //! Branches, calls, and instructions that leave values alone.
 
-use super::super::op::{Call, Op, Reg, Rule, Special, Src};
+use super::super::op::{Call, Op, Reg, Special, Src};
+use super::super::rule::Rule;
 use super::super::syntax::Operand;
 use super::super::types::Type;
 use super::operands::malformed;

@@ -1,9 +1,9 @@
 //! Conversions between integer and floating-point types.
 
-use super::super::op::{Rule, Spread};
 use super::super::real::{Format, Real, Rounding};
+use super::super::rule::{Rule, Spread};
 use super::super::types::{Kind, Type, ones};
-use super::float::{Mode, ROUNDINGS};
+use super::mode::{Mode, ROUNDINGS};
 use super::{Decoded, Decoder, Problem, require};
 
 const WHOLE_ROUNDINGS: [(&str, Rounding); 4] = [
@@ -12,6 +12,56 @@ const WHOLE_ROUNDINGS: [(&str, Rounding); 4] = [
     ("rmi", Rounding::Down),
     ("rpi", Rounding::Up),
 ];
+
+/// From one floating-point format to another, or to the same.
+#[derive(Clone, Copy)]
+struct Conversion {
+    input: Mode,
+    output: Mode,
+    whole: Option<Rounding>,
+    finite: bool,
+}
+
+impl Conversion {
+    fn apply(self, bits: u64) -> u64 {
+        let (source, target) = (self.input.format, self.output.format);
+        let real = self.input.read(bits);
+        let result = self
+            .output
+            .write(self.whole.map_or(real, |rounding| real.whole(rounding)));
+        if !target.is_nan(result) {
+            return result - u64::from(self.finite && target.magnitude(result) > target.largest());
+        } else if source != Format::F64 && target != Format::F64 {
+            return result;
+        }
+        // As with their arithmetic, doubles keep a NaN's sign and what fits of its payload.
+        let sign = u64::from(bits & source.sign() != 0) * target.sign();
+        sign | target.infinity()
+            | target.quiet_bit()
+            | bits << (64 - source.fraction) >> (64 - target.fraction)
+    }
+
+    fn open(self, bits: u64) -> u64 {
+        let (
+            source,
+            Mode {
+                format, rounding, ..
+            },
+        ) = (self.input.format, self.output);
+        match rounding {
+            // ptxas rounds these by adding to the bits, which can turn a NaN into a number.
+            Rounding::NearestAway if source.is_nan(bits) => !0,
+            // On the way to `f16`, the hardware ignores `.ftz`.
+            Rounding::Down | Rounding::Up
+                if format == Format::F16 && self.input.input(bits) != bits =>
+            {
+                1
+            }
+            _ if self.output.saturate => 0,
+            _ => source.open_in(format, bits),
+        }
+    }
+}
 
 impl Decoder<'_> {
     pub fn convert(&mut self) -> Decoded {
@@ -82,7 +132,6 @@ impl Decoder<'_> {
             flush: flush && format == Format::F32,
             ..Mode::plain(format)
         };
-        let input = mode(source);
         let output = Mode {
             rounding: self
                 .choice(&ROUNDINGS)
@@ -92,17 +141,15 @@ impl Decoder<'_> {
             relu: self.flag("relu"),
             ..mode(target)
         };
-        let finite = self.flag("satfinite");
+        let (input, finite) = (mode(source), self.flag("satfinite"));
         require((finite || target.bits() > 8) && (to.paired || !from.paired))?;
-        let element = move |bits: u64| {
-            let real = input.read(bits);
-            let result = output.write(whole.map_or(real, |rounding| real.whole(rounding)));
-            let overflowed =
-                finite && target.magnitude(result) > target.largest() && !target.is_nan(result);
-            // TF32 sits at the top of its word.
-            (result - u64::from(overflowed)) << (to.bits - target.bits())
+        let conversion = Conversion {
+            input,
+            output,
+            whole,
+            finite,
         };
-        let pair = move |high, low| element(high) << to.bits | element(low);
+        let pair = move |high, low| conversion.apply(high) << to.bits | conversion.apply(low);
         match (to.paired, from.paired) {
             (true, true) => self.simple(
                 to,
@@ -110,14 +157,14 @@ impl Decoder<'_> {
                 Rule::new(move |[a, ..]| pair(a >> from.bits, a)),
             ),
             (true, false) => self.simple(to, &[from; 2], Rule::new(move |[a, b, ..]| pair(a, b))),
-            _ if output.saturate => self.simple(to, &[from], Rule::new(move |[a, ..]| element(a))),
             _ => {
-                let open =
-                    move |[a, ..]: [u64; 4]| source.open_in(target, a) << (to.bits - target.bits());
+                // TF32 sits at the top of its word.
+                let shift = to.bits - target.bits();
+                let rule = Rule::new(move |[a, ..]| conversion.apply(a) << shift);
                 self.simple(
                     to,
                     &[from],
-                    Rule::new(move |[a, ..]| element(a)).open_bits(open),
+                    rule.open_bits(move |[a, ..]| conversion.open(a) << shift),
                 )
             }
         }

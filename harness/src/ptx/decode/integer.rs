@@ -1,6 +1,6 @@
 //! Integer arithmetic.
 
-use super::super::op::{Rule, Spread};
+use super::super::rule::{Rule, Spread};
 use super::super::types::{Type, ones};
 use super::{Decoded, Decoder, Problem, require};
 

@@ -1,12 +1,13 @@
-//! Loads, stores, atomics and conversions of addresses.
+//! Loads, stores and conversions of addresses.
 
 use super::super::address::{Slot, Space};
 use super::super::link::Symbol;
-use super::super::op::{Access, Atomic, Combine, Manner, Op, Reg, Rule, Scalar, Spread, Src};
-use super::super::real::Format;
+use super::super::op::{Access, Op, Reg, Src};
+use super::super::rule::{Rule, Spread};
+
 use super::super::syntax::{Literal, Operand};
 use super::super::types::{Type, ones};
-use super::float::Mode;
+
 use super::moves::{extract, insert};
 use super::operands::{is_sink, malformed};
 use super::scope::{Binding, Rows};
@@ -34,7 +35,7 @@ const HINTS: [&str; 13] = [
     "weak", "cta", "cluster", "gpu", "sys", "nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt",
 ];
 
-enum Target {
+pub enum Target {
     Memory(Access),
     /// A parameter held in registers, and a byte offset.
     Parameter(Rows, u64),
@@ -42,7 +43,7 @@ enum Target {
 
 impl<'a> Decoder<'a> {
     /// Takes the modifiers that say where and how, and reads an address operand.
-    fn target(&mut self, operand: &Operand<'a>, ty: Type, elements: usize) -> Decoded<Target> {
+    pub fn target(&mut self, operand: &Operand<'a>, ty: Type, elements: usize) -> Decoded<Target> {
         let mut space = self.choice(&SPACES).unwrap_or(Space::Generic);
         let strong = self.modifiers.iter().any(|name| STRONG.contains(name));
         if self.flag("L2::cache_hint") {
@@ -149,48 +150,6 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
-    pub fn atomic(&mut self, opcode: &str) -> Decoded {
-        let (length, ty) = (self.vector_length(), self.ty()?);
-        let results = (opcode == "atom").then(|| self.next()).transpose()?;
-        let results = results
-            .map(|results| self.elements(results, length))
-            .transpose()?;
-        let (address, values) = (self.next()?, self.next()?);
-        let values = self.elements(values, length)?;
-        let Target::Memory(mut access) = self.target(address, ty, 1)? else {
-            return Err(Problem::Unsupported);
-        };
-        access.strong = true;
-        let operation = self.one_of(&ATOMICS)?;
-        require(self.flag("noftz") == (ty.format().is_some() && ty.bits == 16))?;
-        let swap = if operation == Update::Swap {
-            self.src(ty)?
-        } else {
-            Src::ZERO
-        };
-        let mut copies = Vec::new();
-        for (index, value) in values.iter().enumerate() {
-            let mut atomic = operation.atomic(ty, [self.source(value, ty)?, swap])?;
-            if let Some(results) = &results {
-                let result = self.destination(&results[index], ty)?;
-                // A result may be the operand of a later element.
-                let old = if length == 1 {
-                    result
-                } else {
-                    self.temporary(result.bits)
-                };
-                copies.extend((length > 1).then_some((result, old)));
-                atomic.result = Some(old);
-            }
-            self.emit(Op::Atomic(access, Box::new(atomic)));
-            access.offset = access.offset.wrapping_add(ty.bytes() as u64);
-        }
-        for (result, old) in copies {
-            self.compute(result, &[Src::Reg(old)], Rule::copy());
-        }
-        Ok(())
-    }
-
     pub fn address_space(&mut self, opcode: &str) -> Decoded {
         let space = self.one_of(&SPACES)?;
         if opcode == "isspacep" {
@@ -219,92 +178,4 @@ fn parameter_part(rows: Rows, offset: u64, ty: Type, index: usize) -> Decoded<(R
     let row = rows.all().get((offset / 8) as usize).copied();
     let row = row.filter(|row| position + ty.width() <= row.bits);
     Ok((row.ok_or(Problem::Unsupported)?, position))
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Update {
-    Combine(Combine),
-    Increment,
-    Decrement,
-    Exchange,
-    Swap,
-}
-
-const ATOMICS: [(&str, Update); 10] = [
-    ("add", Update::Combine(Combine::Add)),
-    ("min", Update::Combine(Combine::Min)),
-    ("max", Update::Combine(Combine::Max)),
-    ("and", Update::Combine(Combine::And)),
-    ("or", Update::Combine(Combine::Or)),
-    ("xor", Update::Combine(Combine::Xor)),
-    ("inc", Update::Increment),
-    ("dec", Update::Decrement),
-    ("exch", Update::Exchange),
-    ("cas", Update::Swap),
-];
-
-impl Update {
-    fn atomic(self, ty: Type, operands: [Src; 2]) -> Decoded<Atomic> {
-        let value = move |bits| ty.extend(bits);
-        // Counters commute only if all threads give the same limit, as they do with a constant.
-        let counts = |class| {
-            operands[0]
-                .reg()
-                .map_or(Manner::Commuting(class), |_| Manner::Ordered)
-        };
-        let (update, manner): (Box<dyn Scalar>, _) = match (self, ty.format()) {
-            (Update::Combine(Combine::Add), Some(format)) => {
-                (Box::new(float_sum(ty, format)), Manner::Ordered)
-            }
-            (_, Some(_)) => return Err(Problem::Unsupported),
-            (Update::Combine(combine), _) => {
-                let signed = ty.is_signed() && combine != Combine::Add;
-                let class = 2 * combine as u8 + u8::from(signed);
-                (
-                    Box::new(move |[old, b, ..]| combine.apply(ty, old, b)),
-                    Manner::Commuting(class),
-                )
-            }
-            (Update::Increment, _) => (
-                Box::new(move |[old, b, ..]| {
-                    if value(old) >= value(b) {
-                        0
-                    } else {
-                        old.wrapping_add(1)
-                    }
-                }),
-                counts(12),
-            ),
-            (Update::Decrement, _) => (
-                Box::new(move |[old, b, ..]| {
-                    if value(old) == 0 || value(old) > value(b) {
-                        b
-                    } else {
-                        old - 1
-                    }
-                }),
-                counts(13),
-            ),
-            (Update::Exchange, _) => (Box::new(|[_, b, ..]| b), Manner::Replace),
-            (Update::Swap, _) => (
-                Box::new(move |[old, b, c, _]| if value(old) == value(b) { c } else { old }),
-                Manner::Swap,
-            ),
-        };
-        Ok(Atomic {
-            result: None,
-            operands,
-            update,
-            manner,
-        })
-    }
-}
-
-/// Single-precision sums flush subnormal numbers in global memory but not in shared.
-fn float_sum(ty: Type, format: Format) -> impl Scalar {
-    move |operands @ [.., global]| {
-        let mut mode = Mode::plain(format);
-        mode.flush = global != 0 && format == Format::F32;
-        ty.map(operands, |[old, b, ..]| mode.add(old, b))
-    }
 }

@@ -3,6 +3,8 @@
 //! Each family of instructions takes the modifiers and operands that it understands. Anything left
 //! over makes the instruction unsupported, so an unknown form is never run as a known one.
 
+mod approximate;
+mod atomic;
 mod bits;
 mod carry;
 mod compare;
@@ -11,6 +13,7 @@ mod convert;
 mod float;
 mod integer;
 mod memory;
+mod mode;
 mod moves;
 mod operands;
 mod scope;
@@ -23,8 +26,9 @@ use super::error::Flaw;
 use super::flow::{self, Graph};
 use super::lanes::WARP;
 use super::link::Symbols;
-use super::op::{Op, Pc, Reg, Rule, Src};
+use super::op::{Op, Pc, Reg, Src};
 use super::program::{Body, Program, Site, Variable};
+use super::rule::Rule;
 use super::syntax::{self, Instruction, Operand, Statement};
 use super::types::Type;
 use scope::{Binding, Scope};
@@ -39,11 +43,10 @@ impl Output {
     pub fn new() -> Output {
         let mut program = Program::default();
         program.constants.push([0; WARP]);
-        program.shared.push(Variable {
-            name: "dynamic shared memory".into(),
-            bytes: 0,
-            initial: Vec::new(),
-        });
+        program.shared = vec![
+            Variable::new("dynamic shared memory", 0),
+            Variable::new("reserved shared memory", 1024),
+        ];
         let constants = HashMap::from([(0, Src::ZERO)]);
         Output { program, constants }
     }

@@ -1,6 +1,7 @@
 //! Instructions that copy, pack, unpack and choose between values.
 
-use super::super::op::{Reg, Rule, Spread, Src};
+use super::super::op::{Reg, Src};
+use super::super::rule::{Rule, Spread};
 use super::super::syntax::Operand;
 use super::super::types::{Kind, Type, ones};
 use super::operands::is_sink;
@@ -126,7 +127,7 @@ impl<'a> Decoder<'a> {
             _ => self.not_negative()?,
         });
         let choose = Rule::new(|[a, b, c, _]| b ^ (a ^ b) & (c & 1).wrapping_neg());
-        self.compute(result, &sources, choose.spread(Spread::Moved(2)));
+        self.compute(result, &sources, choose.spread(Spread::Chosen));
         Ok(())
     }
 }

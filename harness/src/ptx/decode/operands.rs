@@ -1,6 +1,9 @@
 //! Takes the current instruction's modifiers and operands.
 
-use super::super::op::{Op, Reg, Rule, Special, Spread, Src};
+use super::super::address::Space;
+use super::super::op::{Op, Reg, Special, Src};
+use super::super::program::RESERVED_SHARED;
+use super::super::rule::{Rule, Spread};
 use super::super::syntax::Operand;
 use super::super::types::{Type, ones};
 use super::scope::Binding;
@@ -221,6 +224,9 @@ impl<'a> Decoder<'a> {
             "%nwarpid" => (Special::Lane, Some(placed(64))),
             "%smid" => (Special::Lane, Some(placed(0))),
             "%nsmid" | "%gridid" => (Special::Lane, Some(placed(1))),
+            "%reserved_smem_offset_1" => {
+                return Ok(self.constant(Space::Shared.variable(RESERVED_SHARED)));
+            }
             "%dynamic_smem_size" => (Special::DynamicShared, None),
             "%clock" | "%clock64" => (Special::Clock, None),
             "%clock_hi" => (Special::Clock, Some(high())),

@@ -1,6 +1,7 @@
 //! The scalar and SIMD video instructions.
 
-use super::super::op::{Reg, Rule, Src};
+use super::super::op::{Reg, Src};
+use super::super::rule::Rule;
 use super::super::syntax::Operand;
 use super::super::types::{Type, ones};
 use super::bits::{Count, concatenate};
@@ -137,14 +138,31 @@ impl<'a> Decoder<'a> {
         let (a, b) = (self.next()?, self.next()?);
         let mut sources = vec![self.extended(a, types.a)?, self.extended(b, types.b)?];
         let limit = types.result.resized(bits);
+        let primary = move |a: u64, b: u64| operation.apply((a as i64).into(), (b as i64).into());
         let rule = Rule::new(move |[a, b, c, _]| {
-            let value = operation.apply((a as i64).into(), (b as i64).into());
             let value = if saturates {
-                limit.saturate(value)
+                limit.saturate(primary(a, b))
             } else {
-                value
+                primary(a, b)
             };
             secondary.map_or(value, |second| second.apply(value, types.result.integer(c))) as u64
+        });
+
+        // ptxas builds these from 32-bit instructions, which do not always give what the ISA says:
+        // a merge into `.h1` takes the wrong half, and values that need more bits are misjudged.
+        let compares = matches!(secondary, Some(Operation::Min | Operation::Max));
+        let signed = selector.is_none()
+            && [types.result, types.a, types.b]
+                .iter()
+                .all(|ty| ty.is_signed());
+        let misplaced = (bits, position) == (16, 16);
+        let rule = rule.open_when(move |[a, b, c, _]| {
+            let fits = |value: i128| i32::try_from(value).is_ok() && (signed || value >= 0);
+            let misjudged = match compares {
+                true => !fits(primary(a, b)) || !fits(types.result.integer(c)),
+                false => saturates && !signed && !fits(primary(a, b)),
+            };
+            misplaced || misjudged
         });
         if selector.is_some() {
             let merged = [self.src(Type::U32)?, self.derive(32, &sources, rule)];
@@ -182,6 +200,11 @@ impl<'a> Decoder<'a> {
             } else {
                 value
             }) as u64
+        });
+        // ptxas takes every operand as signed, which shows once the upper bits are used.
+        let rule = rule.open_when(move |[a, b, c, _]| {
+            let operands = [a as i64, b as i64, total.extend(c) as i64];
+            (saturates || scale != 0) && operands.iter().any(|&value| value > i32::MAX.into())
         });
         self.compute(result, &sources, rule);
         Ok(())

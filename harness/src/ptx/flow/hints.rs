@@ -3,7 +3,8 @@
 
 use std::collections::HashSet;
 
-use super::super::op::{Access, Op, Reg, Spread};
+use super::super::op::{Access, Op, Reg};
+use super::super::rule::Spread;
 use super::graph::divides;
 
 /// How many operations either side of an access are searched.
@@ -52,7 +53,7 @@ fn may_be_hoisted(access: &Access, results: &[Option<Reg>], after: &[Op]) -> boo
             .any(|result| result.index == reg.index)
     };
     let consumes = |op: &Op| {
-        let selects = matches!(op, Op::Compute(_, _, rule) if rule.spread == Spread::Moved(2));
+        let selects = matches!(op, Op::Compute(_, _, rule) if rule.spread == Spread::Chosen);
         !selects && op.reads().iter().any(loaded)
     };
     access.base.reg().is_none() && !access.strong && !after.iter().take(REACH).any(consumes)

@@ -116,12 +116,7 @@ impl<'p> Machine<'_, 'p> {
                 format!("stack overflow: alloca of {bytes} bytes"),
             ));
         }
-        let variable = Variable {
-            name: "alloca".into(),
-            bytes: bytes as usize,
-            initial: Vec::new(),
-        };
-        self.add_local(frame, &variable)?;
+        self.add_local(frame, &Variable::new("alloca", bytes as usize))?;
         let address = self.local_address(self.warp.frames[frame].locals.len() - 1);
         self.registers_mut()
             .fill(result, lanes, Mark::default(), |_| address);

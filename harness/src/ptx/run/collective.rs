@@ -3,23 +3,29 @@
 //! The lanes need not be at the same instruction: it is enough that they ask for the same
 //! exchange among the same members.
 
-use super::super::lanes::{self, Lanes, WARP, has};
+use super::super::lanes::{self, Lanes, Row, WARP, has};
 use super::super::op::{Collective, Exchange, Op, Shuffle, Tally};
 use super::super::types::ones;
 use super::Run;
 use super::machine::Machine;
-use super::taint::{Cause, Origin, Taint, Value};
+use super::taint::{Cause, Mark, Origin, Taint, Value};
 use super::warp::{Path, State};
 
 /// The operands of the lanes that have met.
 struct Meeting {
-    exchange: Exchange,
     present: Lanes,
-    operands: [[Value; 3]; WARP],
-    /// The lanes whose first operand is odd: the true ones, for a predicate.
-    ballot: Lanes,
-    /// The taint of all the first operands together.
-    taint: Taint,
+    operands: [Row; 3],
+    /// The first operand's taint in each lane, and that of everything which steers the exchange.
+    taints: [Taint; WARP],
+    steering: [Taint; WARP],
+    origin: Origin,
+}
+
+/// Each lane's result and predicate, and the taint of its result.
+struct Answers {
+    results: Row,
+    flags: Lanes,
+    taints: [Taint; WARP],
 }
 
 impl Tally {
@@ -49,63 +55,66 @@ impl Shuffle {
 }
 
 impl Meeting {
-    /// A lane's result and its predicate.
-    fn answer(&self, lane: usize) -> (Value, Value) {
-        let first = |lane: usize| self.operands[lane][0].bits;
-        let matching = |bits| {
-            lanes::select(self.present, |other| {
-                (first(other) ^ first(lane)) & ones(bits) == 0
+    fn answer(&self, exchange: Exchange) -> Answers {
+        let (values, present) = (&self.operands[0], self.present);
+        let matching = |lane: usize, bits| {
+            lanes::select(present, |other| {
+                (values[other] ^ values[lane]) & ones(bits) == 0
             })
         };
-        let common = |bits| Value {
-            bits,
-            taint: self.taint,
+        let union = |taint: &dyn Fn(usize) -> Taint| {
+            lanes::each(present).fold(Taint::NONE, |all, lane| all | taint(lane))
         };
-        let (result, flag) = match self.exchange {
-            Exchange::Shuffle(shuffle) => return self.shuffle(shuffle, lane),
-            Exchange::Ballot => return (self.ballot(), Value::default()),
-            Exchange::Sync => (0, false),
-            Exchange::Vote(tally) => (
-                tally.of(self.ballot.count_ones(), self.present.count_ones()),
-                false,
-            ),
-            Exchange::MatchAny(ty) => (matching(ty.bits).into(), false),
-            Exchange::MatchAll(ty) if matching(ty.bits) == self.present => {
-                (self.present.into(), true)
+        let (ballot, leader) = (lanes::holding(values) & present, lanes::first(present));
+        let (result, flags) = match exchange {
+            Exchange::Shuffle(shuffle) => return self.shuffle(shuffle),
+            Exchange::Sync | Exchange::MatchAny(_) => (0, 0),
+            Exchange::Ballot => (ballot.into(), 0),
+            Exchange::Vote(tally) => (tally.of(ballot.count_ones(), present.count_ones()), 0),
+            Exchange::MatchAll(ty) if matching(leader, ty.bits) == present => {
+                (present.into(), present)
             }
-            Exchange::MatchAll(_) => (0, false),
+            Exchange::MatchAll(_) => (0, 0),
             Exchange::Reduce(combine, ty) => {
-                let values = lanes::each(self.present).map(first);
+                let values = lanes::each(present).map(|lane| values[lane]);
                 (
                     values.reduce(|a, b| combine.apply(ty, a, b)).unwrap_or(0),
-                    false,
+                    0,
                 )
             }
-            Exchange::Elect => (
-                lanes::first(self.present) as u64,
-                lane == lanes::first(self.present),
-            ),
+            Exchange::Elect => (leader as u64, 1 << leader),
         };
-        (common(result), common(flag.into()))
-    }
-
-    fn ballot(&self) -> Value {
-        let taint = |lane: usize| self.operands[lane][0].taint.map(|bits| (bits & 1) << lane);
-        Value {
-            bits: self.ballot.into(),
-            taint: lanes::each(self.present).fold(Taint::NONE, |all, lane| all | taint(lane)),
+        let taint = match exchange {
+            Exchange::Ballot => union(&|lane| self.taints[lane].map(|bits| (bits & 1) << lane)),
+            _ => union(&|lane| self.taints[lane]).smeared(),
+        };
+        let results = match exchange {
+            Exchange::MatchAny(ty) => std::array::from_fn(|lane| matching(lane, ty.bits).into()),
+            _ => [result; WARP],
+        };
+        Answers {
+            results,
+            flags,
+            taints: [taint; WARP],
         }
     }
 
-    fn shuffle(&self, shuffle: Shuffle, lane: usize) -> (Value, Value) {
-        let [_, b, c] = self.operands[lane];
-        let taint = (b.taint | c.taint).smeared();
-        let source = shuffle.source(lane, b.bits, c.bits);
-        let from = source.unwrap_or(lane);
-        let mut value = self.operands[from][0];
-        value.taint |= taint | Taint::whole(!has(self.present, from), false);
-        let bits = source.is_some().into();
-        (value, Value { bits, taint })
+    fn shuffle(&self, shuffle: Shuffle) -> Answers {
+        let [values, b, c] = &self.operands;
+        let mut answers = Answers {
+            results: [0; WARP],
+            flags: 0,
+            taints: [Taint::NONE; WARP],
+        };
+        lanes::for_each(self.present, |lane| {
+            let source = shuffle.source(lane, b[lane], c[lane]);
+            let from = source.unwrap_or(lane) % WARP;
+            answers.results[lane] = values[from];
+            answers.flags |= Lanes::from(source.is_some()) << lane;
+            answers.taints[lane] =
+                self.taints[from] | Taint::whole(!has(self.present, from), false);
+        });
+        answers
     }
 }
 
@@ -122,25 +131,38 @@ impl<'p> Machine<'_, 'p> {
             );
             return Err(self.fault(lane, message));
         }
+        let whole_mask = lanes::select(self.at.lanes, |lane| {
+            members[lane] as Lanes & self.warp.live == self.at.lanes
+        });
+        if whole_mask == self.at.lanes {
+            self.exchange(collective.exchange, &[self.at]);
+            return Ok(());
+        }
         self.warp.park(Path {
             state: State::Collective,
             ..self.at
         });
-        self.finish_collectives().map(drop)
+        self.finish_collectives();
+        Ok(())
     }
 
     fn collective_at(&self, path: &Path) -> Option<&'p Collective> {
         match &self.program.ops[path.pc] {
-            Op::Collective(collective) if path.state == State::Collective => Some(collective),
+            Op::Collective(collective) => Some(collective),
             _ => None,
         }
     }
 
     /// Carries out the exchanges whose members have all arrived or exited, and says if any had.
-    pub fn finish_collectives(&mut self) -> Run<bool> {
+    pub fn finish_collectives(&mut self) -> bool {
         let mut wishes = [None; WARP];
         let mut waiting = 0;
-        for path in &self.warp.paths {
+        for path in self
+            .warp
+            .paths
+            .iter()
+            .filter(|path| path.state == State::Collective)
+        {
             if let Some(collective) = self.collective_at(path) {
                 let members = self.warp.frames[path.frame]
                     .registers
@@ -158,63 +180,93 @@ impl<'p> Machine<'_, 'p> {
             let present = lanes::select(waiting, |lane| wishes[lane] == Some(wish));
             waiting &= !present;
             if present == members & self.warp.live {
-                if exchange == Exchange::Sync {
-                    // Lanes that have exited finished their accesses long ago.
-                    self.block
-                        .order
-                        .sync_lanes(self.warp.index, present | !self.warp.live);
-                }
-                self.exchange(exchange, present);
+                let paths = self.warp.take(State::Collective, present);
+                self.exchange(exchange, &paths);
                 finished = true;
             }
         }
-        Ok(finished)
+        finished
     }
 
-    fn exchange(&mut self, exchange: Exchange, present: Lanes) {
-        let paths = self.warp.take(State::Collective, present);
+    fn meet(&self, paths: &[Path]) -> Meeting {
+        let present = paths.iter().fold(0, |all, path| all | path.lanes);
         let mut meeting = Meeting {
-            exchange,
             present,
-            operands: [[Value::default(); 3]; WARP],
-            ballot: 0,
-            taint: Taint::NONE,
+            operands: [[0; WARP]; 3],
+            taints: [Taint::NONE; WARP],
+            // Under an inexact branch, other lanes may take part on the hardware.
+            steering: [Taint::whole(false, present & self.warp.unsure != 0); WARP],
+            origin: Cause::AbsentLane(paths[0].pc).into(),
         };
-        let mut origin: Origin = Cause::AbsentLane(paths[0].pc).into();
-        // Who takes part may differ on the hardware if a mask or the way here is inexact.
-        let mut unsure = present & self.warp.unsure != 0;
-        for path in &paths {
+        for path in paths {
             let Some(collective) = self.collective_at(path) else {
                 continue;
             };
             let registers = &self.warp.frames[path.frame].registers;
-            unsure |= registers.mark(collective.members, path.lanes).inexact != 0;
-            for lane in lanes::each(path.lanes) {
-                let operands = collective
-                    .operands
-                    .map(|operand| registers.get(operand, lane));
-                meeting.ballot |= (operands[0].bits as Lanes & 1) << lane;
-                meeting.taint |= operands[0].taint.smeared();
-                meeting.operands[lane] = operands;
+            for (to, from) in meeting.operands.iter_mut().zip(collective.operands) {
+                let from = registers.row(from);
+                lanes::for_each(path.lanes, |lane| to[lane] = from[lane]);
             }
-            if registers.mark(collective.operands[0], path.lanes).undefined != 0 {
-                origin = registers.origin(collective.operands[0]);
+            let [value, b, c] = collective.operands;
+            let mark = |source| registers.mark(source, path.lanes);
+            let steering = mark(b) | mark(c) | mark(collective.members);
+            lanes::each(steering.tainted())
+                .for_each(|lane| meeting.steering[lane] |= steering.of(lane));
+            lanes::each(mark(value).tainted())
+                .for_each(|lane| meeting.taints[lane] = registers.taint(value, lane));
+            if mark(value).undefined != 0 {
+                meeting.origin = registers.origin(value);
             }
         }
+        meeting
+    }
+
+    fn exchange(&mut self, exchange: Exchange, paths: &[Path]) {
+        let meeting = self.meet(paths);
+        if exchange == Exchange::Sync {
+            // Lanes that have exited finished their accesses long ago.
+            self.block
+                .order
+                .sync_lanes(self.warp.index, meeting.present | !self.warp.live);
+        }
+        let answers = meeting.answer(exchange);
+        let shuffles = matches!(exchange, Exchange::Shuffle(_));
         for path in paths {
-            let Some(collective) = self.collective_at(&path) else {
+            let Some(collective) = self.collective_at(path) else {
                 continue;
             };
             let registers = &mut self.warp.frames[path.frame].registers;
-            for lane in lanes::each(path.lanes) {
-                let (result, flag) = meeting.answer(lane);
-                for (reg, mut value) in [(collective.result, result), (collective.flag, flag)] {
-                    value.taint |= Taint::whole(false, unsure);
-                    reg.into_iter()
-                        .for_each(|reg| registers.set(reg, lane, value, origin));
+            let taint = |lane: usize| answers.taints[lane] | meeting.steering[lane];
+            let tainted = lanes::select(path.lanes, |lane| taint(lane) != Taint::NONE);
+            let mut give = |reg, bits: &dyn Fn(usize) -> u64, taint: &dyn Fn(usize) -> Taint| {
+                registers.fill(reg, path.lanes, Mark::default(), bits);
+                for lane in lanes::each(tainted) {
+                    registers.set(
+                        reg,
+                        lane,
+                        Value {
+                            bits: bits(lane),
+                            taint: taint(lane),
+                        },
+                        meeting.origin,
+                    );
                 }
+            };
+            if let Some(result) = collective.result {
+                give(result, &|lane| answers.results[lane], &taint);
             }
-            self.warp.resume(path);
+            if let Some(flag) = collective.flag {
+                // Whether a shuffle's source is in range does not depend on the value.
+                let taint = |lane| {
+                    if shuffles {
+                        meeting.steering[lane]
+                    } else {
+                        taint(lane)
+                    }
+                };
+                give(flag, &|lane| has(answers.flags, lane).into(), &taint);
+            }
+            self.warp.resume(*path);
         }
     }
 }

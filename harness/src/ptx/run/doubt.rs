@@ -40,7 +40,7 @@ impl<'p> Machine<'_, 'p> {
         };
         if mark.undefined != 0 {
             // A branch that only chooses between values is a selection: its result may go unused.
-            if region.prints || region.end == Some(self.at.pc) || self.may_write(region) {
+            if region.prints || self.may_write(region) {
                 self.require_defined(condition, "a branch")?;
             }
             let origin = Origin {

@@ -9,6 +9,7 @@ use super::super::lanes::{Lanes, Row, WARP};
 use super::super::program::{Body, Kernel, Program, Variable};
 use super::super::types::ones;
 use super::barrier::{BARRIERS, Gate};
+use super::compute::Unit;
 use super::history::Stamp;
 use super::machine::{Machine, Pause, position};
 use super::memory::{Allocation, Memory, Reach, Role};
@@ -32,7 +33,7 @@ const MOST_SUSPECTS: usize = 4096;
 /// What all the blocks of a launch share.
 pub struct Grid<'p> {
     pub launch: &'p Launch<'p>,
-    pub may_fuse: bool,
+    pub unit: Unit,
     pub started: Instant,
     /// Each warp's thread coordinates.
     pub threads: Vec<[Row; 3]>,
@@ -192,7 +193,7 @@ impl<'p> Grid<'p> {
         };
         Grid {
             launch,
-            may_fuse,
+            unit: Unit::new(may_fuse),
             started: Instant::now(),
             threads: (0..volume(launch.block))
                 .step_by(WARP)

@@ -28,6 +28,14 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    #[inline(always)]
+    pub fn by(self, lane: usize) -> Stamp {
+        Stamp {
+            lanes: 1 << lane,
+            ..self
+        }
+    }
+
     /// Whatever this forgets makes accesses look more ordered within a block, never less.
     #[inline(always)]
     fn absorb(&mut self, other: &Stamp) {
@@ -127,7 +135,7 @@ impl History {
         offset >> self.grain..(offset + size) >> self.grain
     }
 
-    /// Records one thread's read, unless it depends on memory in no way that is worth keeping.
+    /// Checks one thread's read, and records it if its stamp says that it reads.
     #[inline(always)]
     pub fn read(
         &mut self,

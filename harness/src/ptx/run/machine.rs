@@ -42,7 +42,7 @@ impl<'p> Machine<'_, 'p> {
                 }
             }
             // Lanes that have exited may have been all that a collective was waiting for.
-            if !self.finish_collectives()? {
+            if !self.finish_collectives() {
                 break;
             }
         }
@@ -66,12 +66,14 @@ impl<'p> Machine<'_, 'p> {
             lanes,
             ..
         } = self.at;
-        let (ops, may_fuse) = (&self.program.ops, self.grid.may_fuse);
+        let ops = &self.program.ops;
         let mut pc = start;
         loop {
             let registers = &mut self.warp.frames[frame].registers;
             while let Op::Compute(result, sources, rule) = &ops[pc] {
-                registers.compute(*result, sources, rule, lanes, may_fuse);
+                self.grid
+                    .unit
+                    .compute(registers, *result, sources, rule, lanes);
                 pc += 1;
             }
             self.at.pc = pc;
@@ -103,8 +105,7 @@ impl<'p> Machine<'_, 'p> {
             Op::Jump(target) => self.go(*target, lanes),
             Op::Branch(predicate, when, target) => {
                 self.weigh_branch(*predicate)?;
-                let row = self.registers().row(*predicate);
-                let set = lanes::select(lanes::ALL, |lane| row[lane] & 1 != 0);
+                let set = lanes::holding(self.registers().row(*predicate));
                 let taken = lanes & if *when { set } else { !set };
                 self.go(*target, taken);
                 self.go(pc + 1, lanes & !taken);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::super::address::{Slot, Space};
 use super::super::lanes::WARP;
-use super::super::program::{Program, Variable};
+use super::super::program::{DYNAMIC_SHARED, Program, Variable};
 use super::super::types::ones;
 use super::history::History;
 use super::taint::{Taint, Value};
@@ -259,7 +259,7 @@ impl Reach<'_> {
             // Made on first use, since most belong to other kernels.
             Space::Shared => {
                 let variable = self.shared_variables.get(index)?;
-                let size = if index == 0 {
+                let size = if index == DYNAMIC_SHARED {
                     self.dynamic_bytes
                 } else {
                     variable.bytes

@@ -88,6 +88,16 @@ impl Mark {
         Taint::whole(has(self.undefined, lane), has(self.inexact, lane))
     }
 
+    /// Without the taint of the partial lanes.
+    #[inline(always)]
+    pub fn whole_lanes(self) -> Mark {
+        Mark {
+            product: self.product,
+            ..self.within(!self.partial)
+        }
+    }
+
+    #[inline(always)]
     pub fn within(self, lanes: Lanes) -> Mark {
         Mark {
             undefined: self.undefined & lanes,

@@ -1,0 +1,118 @@
+//! Loads.
+
+use super::super::address::Space;
+use super::super::lanes::{self, Lanes};
+use super::super::op::{Access, Manner, Reg};
+use super::Run;
+use super::access::{Span, extent};
+use super::history::{Clash, LOADED};
+use super::machine::Machine;
+use super::memory::Role;
+use super::taint::{Cause, Mark, Taint};
+
+impl Machine<'_, '_> {
+    pub fn load(&mut self, access: &Access, results: &[Option<Reg>]) -> Run {
+        if access.strong {
+            self.poll();
+        }
+        let size = access.ty.bytes();
+        self.visit(
+            access,
+            extent(access, results).end,
+            false,
+            |machine, span| {
+                for (index, result) in results.iter().enumerate() {
+                    if let Some(result) = result {
+                        machine.load_element(access, span, index * size, *result)?;
+                    }
+                }
+                Ok(())
+            },
+        )
+    }
+
+    fn load_element(&mut self, access: &Access, span: &Span, start: usize, result: Reg) -> Run {
+        let (ty, size) = (access.ty, access.ty.bytes());
+        let mut mark = self.record_loads(access, span, start)?;
+        let allocation = span.allocation(&mut self.memory);
+        let bytes = &allocation.bytes;
+        mark.inexact |= if allocation.doubtful {
+            span.lanes
+        } else {
+            span.unsure
+        };
+        if allocation.role == Role::Local {
+            mark.product = self.warp.spilled_products;
+        }
+        let registers = &mut self.warp.frames[self.at.frame].registers;
+        let offset = |lane: usize| span.offsets[lane] + start;
+        registers.fill(result, span.lanes, mark, |lane| {
+            ty.extend(bytes.word(offset(lane)))
+        });
+        if mark.undefined != 0 {
+            registers.set_origin(result, Cause::Race(self.at.pc).into());
+        }
+        if !bytes.is_clean() {
+            let tainted = lanes::select(span.lanes, |lane| {
+                bytes.taint(offset(lane), size) != Taint::NONE
+            });
+            for lane in lanes::each(tainted) {
+                let taint = bytes.taint(offset(lane), size);
+                registers.add_taint(result, lane, taint.map(|bits| ty.extend(bits)));
+                if taint.undefined != 0 {
+                    registers.set_origin(result, Cause::Memory(self.at.pc).into());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the taint that loads get from the order of threads.
+    fn record_loads(&mut self, access: &Access, span: &Span, start: usize) -> Run<Mark> {
+        let (mut mark, size) = (Mark::default(), access.ty.bytes());
+        let reads = if access.incidental && span.slot.space == Space::Shared {
+            0
+        } else {
+            LOADED
+        };
+        let stamp = self.stamp(access.strong, reads, Manner::Replace);
+        if !span.is_common() || !span.allocation(&mut self.memory).history.begin_read(size) {
+            return Ok(mark);
+        }
+        let mut left = span.lanes;
+        while left != 0 {
+            let (history, mut clash) = (
+                &mut span.allocation(&mut self.memory).history,
+                Clash::default(),
+            );
+            let found = lanes::each(left).find(|&lane| {
+                let new = stamp.by(lane);
+                history.read(
+                    span.offsets[lane] + start,
+                    size,
+                    &new,
+                    &self.block.order,
+                    &mut clash,
+                );
+                clash.seen.is_some()
+            });
+            let Some(lane) = found else { break };
+            let (address, new) = (span.address(span.offsets[lane] + start), stamp.by(lane));
+            let taint = self
+                .judge(&clash, access, span.slot.space, address, &new)?
+                .read;
+            mark.undefined |= Lanes::from(taint.undefined != 0) << lane;
+            mark.inexact |= 1 << lane;
+            left &= !1 << lane;
+        }
+        if !self.grid.contested.is_empty() {
+            let contested = |lane| {
+                self.grid
+                    .contested
+                    .contains(span.address(span.offsets[lane] + start), size, LOADED)
+            };
+            mark.inexact |= lanes::select(span.lanes, contested);
+        }
+        Ok(mark)
+    }
+}
