@@ -21,7 +21,7 @@
 
 #define SHIFT(NAME)                                                                            \
   WRAPPING(counts, NAME ".u32.u32.u32.clamp") WRAPPING(counts, NAME ".s32.s32.u32.wrap")       \
-  VIDEO((Sample{ordered.a % 4096, ordered.b % 8, w.c}), NAME ".u32.u32.u32.sat.clamp", ".b2", "", "", ", %3")
+  VIDEO((Sample{ordered.a % 32, ordered.b % 4, w.c}), NAME ".u32.u32.u32.sat.clamp", ".b2", "", "", ", %3")
 
 #define COMPARE(TYPES, ORDER) VIDEO(w, "vset" TYPES ORDER, "", "", ".h1", "")
 

@@ -119,6 +119,6 @@ pub fn of_function(index: usize) -> u64 {
 }
 
 pub fn function_at(address: u64) -> Option<usize> {
-    let index = (address % (1 << WINDOW) >> 4) as usize;
+    let index = ((address % (1 << WINDOW)) >> 4) as usize;
     (of_function(index) == address).then_some(index)
 }

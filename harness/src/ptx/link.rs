@@ -5,10 +5,8 @@ use std::collections::HashMap;
 use super::address::{self, LARGEST_VARIABLE, MOST_VARIABLES, Space};
 use super::decode::{self, Output};
 use super::error::{Error, Flaw};
-use super::program::{
-    Code, DYNAMIC_SHARED, Function, ModuleNames, Program, Site, Source, Variable,
-};
-use super::syntax::{self, Initial, Linkage, Module, Storage};
+use super::program::{Code, DYNAMIC_SHARED, Function, Module, Program, Site, Source, Variable};
+use super::syntax::{self, Initial, Linkage, Storage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Symbol {
@@ -43,7 +41,7 @@ struct Item<'a> {
     function: Option<&'a syntax::Function<'a>>,
 }
 
-fn items<'a>(index: usize, module: &'a Module<'a>) -> impl Iterator<Item = Item<'a>> {
+fn items<'a>(index: usize, module: &'a syntax::Module<'a>) -> impl Iterator<Item = Item<'a>> {
     let variables = module.variables.iter().map(move |variable| Item {
         module: index,
         line: variable.line,
@@ -113,8 +111,9 @@ pub fn link(sources: &[Source]) -> Result<Program, Error> {
             symbols.extend(symbols.get(function).map(|&symbol| (*alias, symbol)));
         }
         let files = module.files.iter().map(|(&n, &path)| (n, path.to_owned()));
-        output.program.modules.push(ModuleNames {
+        output.program.modules.push(Module {
             name: source.name.to_owned(),
+            debug: module.debug,
             files: files.collect(),
         });
     }

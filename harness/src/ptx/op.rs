@@ -4,7 +4,7 @@
 //! with several results becomes several operations.
 
 use super::address::Space;
-use super::rule::{Rule, Scalar};
+use super::rule::{Rule, Scalar, Spread};
 use super::types::Type;
 
 /// An index into the program's operations.
@@ -120,6 +120,7 @@ pub struct Atomic {
     pub operands: [Src; 2],
     /// The new value from the old one, the two operands, and 1 if the memory is global.
     pub update: Box<dyn Scalar>,
+    pub spread: Spread,
     pub manner: Manner,
 }
 
@@ -212,6 +213,16 @@ impl Combine {
         ("or", Combine::Or),
         ("xor", Combine::Xor),
     ];
+
+    pub fn spread(self) -> Spread {
+        match self {
+            Combine::Add => Spread::Upward,
+            Combine::Min | Combine::Max => Spread::All,
+            Combine::And => Spread::Unless(false),
+            Combine::Or => Spread::Unless(true),
+            Combine::Xor => Spread::Bitwise,
+        }
+    }
 
     pub fn apply(self, ty: Type, a: u64, b: u64) -> u64 {
         match self {

@@ -35,11 +35,12 @@ pub struct Program {
     pub(super) consts: Vec<Variable>,
     /// Starts with [`DYNAMIC_SHARED`] and [`RESERVED_SHARED`].
     pub(super) shared: Vec<Variable>,
-    pub(super) modules: Vec<ModuleNames>,
+    pub(super) modules: Vec<Module>,
 }
 
-pub(super) struct ModuleNames {
+pub(super) struct Module {
     pub name: String,
+    pub debug: bool,
     pub files: HashMap<u64, String>,
 }
 

@@ -100,6 +100,11 @@ impl Format {
         self.magnitude(bits) > self.infinity()
     }
 
+    /// Whether a value may have overflowed or underflowed.
+    pub fn is_extreme(self, bits: u64) -> bool {
+        self.magnitude(bits) <= 1 << self.fraction || self.magnitude(bits) == self.infinity()
+    }
+
     /// The bits in which quiet NaNs differ.
     pub fn payload(self) -> u64 {
         self.sign() | ones(self.fraction - 1)

@@ -58,6 +58,34 @@ pub enum Spread {
     Chosen,
 }
 
+impl Spread {
+    /// The tainted bits of a result, from its operands' values and tainted bits. Moved bits are
+    /// left out, since only the function knows where they go.
+    #[inline]
+    pub fn apply(self, values: [u64; 2], masks: [u64; 4]) -> u64 {
+        let union = |from: usize| masks[from..].iter().fold(0, |all, mask| all | mask);
+        let smear = |any: bool| u64::from(any).wrapping_neg();
+        match self {
+            Spread::Upward => union(0) | union(0).wrapping_neg(),
+            Spread::Bitwise => union(0),
+            Spread::Unless(decisive) => {
+                let decides = |i: usize| (values[i] ^ smear(!decisive)) & !masks[i];
+                union(0) & !decides(0) & !decides(1)
+            }
+            Spread::All | Spread::Moved(_) | Spread::Chosen => smear(union(self.moved()) != 0),
+        }
+    }
+
+    /// How many leading operands have their bits moved.
+    pub fn moved(self) -> usize {
+        match self {
+            Spread::Moved(count) => count,
+            Spread::Chosen => 2,
+            _ => 0,
+        }
+    }
+}
+
 pub enum Certainty {
     Exact,
     Approximate,
@@ -68,8 +96,15 @@ pub enum Certainty {
 /// The part that an operation can play when ptxas contracts a multiply and an add.
 pub enum Fusion {
     None,
-    /// A multiply. Fusing only matters where it rounded, for which this gives 1.
-    Product(Eval),
+    /// A multiply. Each test gives 1 where it holds.
+    Product {
+        /// Fusing only matters if the product was rounded.
+        rounded: Eval,
+        /// ptxas may fold a multiply by a power of two into an earlier one, which may then fuse.
+        scales: Eval,
+        /// That folding shows at the ends of the range.
+        scales_to_limit: Eval,
+    },
     Sum,
 }
 

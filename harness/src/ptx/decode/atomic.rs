@@ -2,7 +2,7 @@
 
 use super::super::op::{Atomic, Combine, Manner, Op, Src};
 use super::super::real::Format;
-use super::super::rule::{Rule, Scalar};
+use super::super::rule::{Rule, Scalar, Spread};
 use super::super::types::Type;
 use super::memory::Target;
 use super::mode::Mode;
@@ -82,6 +82,11 @@ impl Update {
             result: None,
             operands,
             update,
+            spread: match self {
+                Update::Combine(combine) if ty.format().is_none() => combine.spread(),
+                Update::Exchange => Spread::Bitwise,
+                _ => Spread::All,
+            },
             manner,
         })
     }

@@ -220,9 +220,10 @@ fn low_bits(kind: Kind, value: u64, length: u32) -> u64 {
 }
 
 pub fn logical(combine: Combine) -> Rule {
-    match combine {
-        Combine::And => Rule::new(|[a, b, ..]| a & b).spread(Spread::Unless(false)),
-        Combine::Or => Rule::new(|[a, b, ..]| a | b).spread(Spread::Unless(true)),
-        _ => Rule::new(|[a, b, ..]| a ^ b).spread(Spread::Bitwise),
-    }
+    let rule = match combine {
+        Combine::And => Rule::new(|[a, b, ..]| a & b),
+        Combine::Or => Rule::new(|[a, b, ..]| a | b),
+        _ => Rule::new(|[a, b, ..]| a ^ b),
+    };
+    rule.spread(combine.spread())
 }

@@ -160,7 +160,11 @@ impl Decoder<'_> {
             _ => {
                 // TF32 sits at the top of its word.
                 let shift = to.bits - target.bits();
-                let rule = Rule::new(move |[a, ..]| conversion.apply(a) << shift);
+                let mut rule = Rule::new(move |[a, ..]| conversion.apply(a) << shift);
+                if input == output && whole.is_none() {
+                    // ptxas sees a move, and fuses across it.
+                    rule.spread = Spread::Bitwise;
+                }
                 self.simple(
                     to,
                     &[from],

@@ -1,5 +1,6 @@
 //! Floating-point arithmetic in every precision.
 
+use super::super::op::Src;
 use super::super::real::{Format, Real};
 use super::super::rule::{Fusion, Rule, Spread};
 use super::super::types::Type;
@@ -13,7 +14,7 @@ impl Decoder<'_> {
         let format = ty.format().filter(|format| format.bits() >= 16);
         let mut mode = Mode::plain(format.ok_or(Problem::Unsupported)?);
         mode.flush = self.flag("ftz");
-        let (operands, rule) = match opcode {
+        let (operands, mut rule) = match opcode {
             _ if self.flag("approx") => approximation(opcode, ty, mode)?,
             "div" if self.flag("full") => approximation("div.full", ty, mode)?,
             "abs" | "neg" => (1, sign_change(ty, mode, opcode == "neg")),
@@ -27,7 +28,30 @@ impl Decoder<'_> {
             "min" | "max" => self.float_extreme(ty, mode, opcode == "max"),
             _ => self.arithmetic(opcode, ty, mode)?,
         };
-        self.simple(ty, &[ty; 3][..operands], rule)
+        let (result, sources) = (self.dst(ty)?, self.sources(&[ty; 3][..operands])?);
+        if self.is_identity(opcode, mode.format, &sources) {
+            let open = move |[a, b, ..]: [u64; 4]| {
+                mode.format.open_in(mode.format, a) | mode.format.open_in(mode.format, b)
+            };
+            rule = rule.open_bits(move |operands| ty.map(operands, open));
+        }
+        self.compute(result, &sources, rule);
+        Ok(())
+    }
+
+    /// Whether ptxas may drop the instruction, which lets a NaN through unchanged.
+    fn is_identity(&self, opcode: &str, format: Format, sources: &[Src]) -> bool {
+        let is_one = |&source: &Src| {
+            self.output
+                .program
+                .constant(source)
+                .is_some_and(|bits| format.magnitude(bits) == format.one())
+        };
+        match opcode {
+            "mul" => sources.iter().any(is_one),
+            "min" | "max" => sources[0] == sources[1],
+            _ => false,
+        }
     }
 
     fn arithmetic(&mut self, opcode: &str, ty: Type, mut mode: Mode) -> Decoded<(usize, Rule)> {

@@ -1,8 +1,8 @@
 //! Rounding, flushing and saturation: what floating-point instructions do around their arithmetic.
 
 use super::super::real::{Format, Real, Rounding};
-use super::super::rule::{Fusion, Rule, eval};
-use super::super::types::Type;
+use super::super::rule::{Eval, Fusion, Rule, eval};
+use super::super::types::{Type, ones};
 
 pub const ROUNDINGS: [(&str, Rounding); 4] = [
     ("rn", Rounding::NearestEven),
@@ -128,13 +128,37 @@ impl Mode {
         }
     }
 
-    /// Marks the products that were rounded, since only they change when fused.
     pub fn product(self, ty: Type) -> Fusion {
-        if self.format == Format::F32 && !self.flush && !ty.paired {
-            return Fusion::Product(eval(|[a, b, ..]| {
-                let exact = Format::F32.to_f64(a) * Format::F32.to_f64(b);
-                ((f64::from(exact as f32) - exact).abs() > 0.0).into()
-            }));
+        let format = self.format;
+        let scales = move |[a, b, ..]: [u64; 4]| {
+            let is_power = |x| x & ones(format.fraction) == 0 && !format.is_extreme(x);
+            is_power(a) || is_power(b)
+        };
+        let at_limit = move |[a, b, ..]: [u64; 4]| {
+            let product = self.write(self.read(a).times(self.read(b)));
+            [a, b, product].into_iter().any(|x| format.is_extreme(x))
+        };
+        Fusion::Product {
+            rounded: self.rounded_product(ty),
+            scales: eval(move |operands| ty.map(operands, |v| scales(v).into())),
+            scales_to_limit: eval(move |operands| {
+                ty.map(operands, |v| (scales(v) && at_limit(v)).into())
+            }),
+        }
+    }
+
+    fn rounded_product(self, ty: Type) -> Eval {
+        if self.format == Format::F32 && !ty.paired {
+            let least = if self.flush {
+                f32::MIN_POSITIVE.into()
+            } else {
+                0.0
+            };
+            return eval(move |[a, b, ..]| {
+                let exact = (Format::F32.to_f64(a) * Format::F32.to_f64(b)).abs();
+                let flushed = (0.0 < exact) & (exact < least);
+                (flushed | ((f64::from(exact as f32) - exact).abs() > 0.0)).into()
+            });
         }
         let rounded = move |[a, b, ..]: [u64; 4]| {
             let exact = self.read(a).times(self.read(b));
@@ -142,7 +166,7 @@ impl Mode {
                 [Rounding::Down, Rounding::Up].map(|way| self.format.encode(exact, way));
             u64::from(down != up || self.input(up) != up)
         };
-        Fusion::Product(eval(move |operands| ty.map(operands, rounded)))
+        eval(move |operands| ty.map(operands, rounded))
     }
 }
 

@@ -149,20 +149,22 @@ impl<'a> Decoder<'a> {
         });
 
         // ptxas builds these from 32-bit instructions, which do not always give what the ISA says:
-        // a merge into `.h1` takes the wrong half, and values that need more bits are misjudged.
+        // a merge into `.h1` takes the wrong half, shifts do not saturate, and values that need
+        // more bits are misjudged.
         let compares = matches!(secondary, Some(Operation::Min | Operation::Max));
         let signed = selector.is_none()
             && [types.result, types.a, types.b]
                 .iter()
                 .all(|ty| ty.is_signed());
         let misplaced = (bits, position) == (16, 16);
+        let shifts = matches!(operation, Operation::Left(_) | Operation::Right(_));
         let rule = rule.open_when(move |[a, b, c, _]| {
             let fits = |value: i128| i32::try_from(value).is_ok() && (signed || value >= 0);
-            let misjudged = match compares {
-                true => !fits(primary(a, b)) || !fits(types.result.integer(c)),
-                false => saturates && !signed && !fits(primary(a, b)),
-            };
-            misplaced || misjudged
+            let value = primary(a, b);
+            misplaced
+                || compares && !(fits(value) && fits(types.result.integer(c)))
+                || saturates
+                    && (!signed && !fits(value) || shifts && limit.saturate(value) != value)
         });
         if selector.is_some() {
             let merged = [self.src(Type::U32)?, self.derive(32, &sources, rule)];

@@ -107,20 +107,34 @@ impl Graph {
         self.blocks[self.block_at(pc)].rank
     }
 
+    /// The blocks that can follow one without passing another.
+    fn after(&self, block: usize, limit: Option<usize>) -> Vec<usize> {
+        let mut seen = vec![false; self.blocks.len()];
+        let (mut pending, mut found) = (self.blocks[block].successors.clone(), Vec::new());
+        while let Some(block) = pending.pop() {
+            if Some(block) != limit && !std::mem::replace(&mut seen[block], true) {
+                found.push(block);
+                pending.extend(&self.blocks[block].successors);
+            }
+        }
+        found
+    }
+
+    /// Whether a thread can go from the block of one place on to that of the other.
+    pub fn leads(&self, from: Pc, to: Pc) -> bool {
+        self.after(self.block_at(from), None)
+            .contains(&self.block_at(to))
+    }
+
     /// The region of the branch at `pc`, built on first use from its end and its operations.
     pub fn region(&self, pc: Pc, build: impl FnOnce(Option<Pc>, Vec<Pc>) -> Region) -> &Region {
         let branch = self.block_at(pc);
         self.blocks[branch].region.get_or_init(|| {
             let meeting = self.meetings.get_or_init(|| self.post_dominators())[branch];
-            let mut seen = vec![false; self.blocks.len()];
-            let mut pending = self.blocks[branch].successors.clone();
-            let mut inside = Vec::new();
-            while let Some(block) = pending.pop() {
-                if Some(block) != meeting && !std::mem::replace(&mut seen[block], true) {
-                    inside.extend(self.blocks[block].ops.clone());
-                    pending.extend(&self.blocks[block].successors);
-                }
-            }
+            let blocks = self.after(branch, meeting).into_iter();
+            let inside = blocks
+                .flat_map(|block| self.blocks[block].ops.clone())
+                .collect();
             Box::new(build(
                 meeting.map(|block| self.blocks[block].ops.start),
                 inside,

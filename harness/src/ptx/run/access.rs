@@ -1,7 +1,5 @@
 //! Finds the memory that an access names, and checks its bounds and alignment.
 
-use std::ops::Range;
-
 use super::super::address::{Slot, Space};
 use super::super::lanes::{self, Lanes, Row, WARP, has};
 use super::super::op::Access;
@@ -40,11 +38,9 @@ pub fn generic_addresses(access: &Access, bases: &Row) -> Row {
     bases.map(|base| base.wrapping_add(access.offset) & mask | window)
 }
 
-/// The bytes from the first element that is present to the last.
-pub fn extent<T>(access: &Access, elements: &[Option<T>]) -> Range<usize> {
-    let first = elements.iter().position(Option::is_some).unwrap_or(0);
-    let last = elements.iter().rposition(Option::is_some).unwrap_or(0);
-    first * access.ty.bytes()..(last + 1) * access.ty.bytes()
+/// The bytes up to the end of the last element that is present.
+pub fn extent<T>(access: &Access, elements: &[Option<T>]) -> usize {
+    (elements.iter().rposition(Option::is_some).unwrap_or(0) + 1) * access.ty.bytes()
 }
 
 impl Machine<'_, '_> {
@@ -137,10 +133,10 @@ impl Machine<'_, '_> {
             return format!("address {address:#x}, which is in no buffer or variable");
         };
         let offset = address.wrapping_sub(slot.base()) as i64;
-        let freed = if allocation.freed { ", freed" } else { "" };
-        format!(
-            "offset {offset} of `{}` ({} bytes{freed})",
-            allocation.name, allocation.size
-        )
+        let size = match allocation.freed {
+            true => "freed".to_owned(),
+            false => format!("{} bytes", allocation.size),
+        };
+        format!("offset {offset} of `{}` ({size})", allocation.name)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::super::lanes::{self, Lanes, WARP};
 use super::super::op::{Barrier, Op, Pc};
-use super::super::program::Program;
+use super::super::program::{Body, Program};
 use super::grid::Block;
 use super::machine::{Machine, Pause};
 use super::taint::{Cause, Taint, Value};
@@ -40,8 +40,10 @@ impl Machine<'_, '_> {
         if id >= BARRIERS || threads.is_some_and(|threads| threads % WARP as u32 != 0) {
             return Err(self.fault(lane, "a barrier's number or thread count is invalid"));
         }
+        let kernel_pc = self.kernel_pc();
         let gate = self.block.gates[id].get_or_insert_default();
         if barrier.aligned && threads.is_none() {
+            self.block.watched = self.grid.watches_bypasses.then_some((kernel_pc, pc));
             let other = *gate.instruction.get_or_insert(pc);
             if other != pc {
                 let other = self.place_of(other);
@@ -72,14 +74,17 @@ impl Machine<'_, '_> {
         Ok(None)
     }
 
+    pub fn skipped(&mut self, barrier: Pc, lane: usize) -> Halt {
+        self.at.pc = barrier;
+        self.fault(
+            lane,
+            "not all threads reach this barrier: some skip it and go on",
+        )
+    }
+
     /// The fault of a warp that waits when no thread of its block can go on.
     pub fn deadlock(&mut self) -> Halt {
-        // A stuck warp operation is usually why a barrier is stuck too.
-        let stuck = self
-            .warp
-            .paths
-            .iter()
-            .max_by_key(|path| path.state == State::Collective);
+        let stuck = self.warp.waiting_for_lanes().or(self.warp.paths.first());
         self.at = stuck.copied().unwrap_or(self.at);
         let message = match self.at.state {
             State::Collective => {
@@ -92,6 +97,26 @@ impl Machine<'_, '_> {
 }
 
 impl Block {
+    /// The barrier that has just opened, if a thread skipped it on its way to the code after it,
+    /// and that thread.
+    ///
+    /// A thread that returns early is not waited for, and an optimiser may merge its last store
+    /// with the one after the barrier. So only unoptimised code tells skipping from returning.
+    pub fn bypass(&mut self, kernel: &Body, warps: &[Warp]) -> Option<(Pc, usize)> {
+        let (call, barrier) = self.watched.take()?;
+        let mut exited: Vec<(Pc, usize)> = Vec::new();
+        for warp in warps {
+            let last_write = |lane| Some((warp.last_writes[lane]?, warp.index * WARP + lane));
+            exited.extend(lanes::each(!warp.live).filter_map(last_write));
+        }
+        exited.dedup_by_key(|thread| thread.0);
+        let is_past = |write| kernel.graph.leads(call, write) && !kernel.graph.leads(write, call);
+        exited
+            .into_iter()
+            .find(|thread| is_past(thread.0))
+            .map(|thread| (barrier, thread.1))
+    }
+
     /// Opens the barriers that are complete, and says whether any were. Threads that have exited
     /// are not waited for.
     pub fn open_gates(&mut self, program: &Program, warps: &mut [Warp]) -> bool {

@@ -53,19 +53,40 @@ impl Unit {
             Certainty::Approximate => self.make_inexact(&mut mark, lanes),
             Certainty::Open(bits) => self.leave_open(&mut mark, bits, operands, lanes),
         }
-        match &rule.fusion {
-            // A product that is inexact already makes its sum inexact anyway.
-            Fusion::Product(rounded) if self.may_fuse && mark.whole_lanes().inexact != lanes => {
-                mark.product = self.test(rounded, operands, lanes);
-            }
-            _ => {}
-        }
+        self.fuse(&mut mark, rule, operands, lanes);
         if mark.undefined != 0 {
             inherit_origin(registers, result, sources, rule, lanes);
         }
         registers.fill(result, lanes, mark.whole_lanes(), |lane| self.values[lane]);
         for lane in lanes::each(mark.partial) {
             registers.add_taint(result, lane, self.taints[lane]);
+        }
+    }
+
+    /// Follows rounded products to the sums that ptxas may fuse them into.
+    #[inline(always)]
+    fn fuse(&mut self, mark: &mut Mark, rule: &Rule, operands: [&Row; 4], lanes: Lanes) {
+        let products = mark.product;
+        if rule.spread == Spread::All {
+            mark.product = 0;
+        }
+        match &rule.fusion {
+            Fusion::Sum => self.make_inexact(mark, products),
+            // A product that is inexact already makes its sum inexact anyway.
+            Fusion::Product {
+                rounded,
+                scales,
+                scales_to_limit,
+            } if self.may_fuse && mark.whole_lanes().inexact != lanes => {
+                mark.product = self.test(rounded, operands, lanes);
+                if products != 0 {
+                    let scaled = self.test(scales, operands, products);
+                    let at_limit = self.test(scales_to_limit, operands, scaled);
+                    mark.product |= scaled;
+                    self.make_inexact(mark, at_limit);
+                }
+            }
+            _ => {}
         }
     }
 
@@ -123,13 +144,6 @@ impl Unit {
                 self.spread_bits(registers, sources, rule, mark.partial);
             }
         }
-        if let Fusion::Sum = rule.fusion {
-            let fusible = mark.product;
-            self.make_inexact(&mut mark, fusible);
-        }
-        if rule.spread == Spread::All {
-            mark.product = 0;
-        }
         mark
     }
 
@@ -167,32 +181,18 @@ impl Unit {
 
 /// The tainted bits of a result, from those of its operands.
 fn spread_masks(rule: &Rule, operands: [&Row; 4], masks: &[Row; 4], lanes: Lanes) -> Row {
-    let union =
-        |from: usize, lane: usize| masks[from..].iter().fold(0, |all, mask| all | mask[lane]);
-    let smear = |bits: u64| u64::from(bits != 0).wrapping_neg();
-    let moved = |count: usize| {
-        let mut row = [0; WARP];
-        (rule.eval)(
-            std::array::from_fn(|i| if i < count { &masks[i] } else { operands[i] }),
-            lanes,
-            &mut row,
-        );
-        std::array::from_fn(|lane| row[lane] | smear(union(count, lane)))
-    };
-    match rule.spread {
-        Spread::All => std::array::from_fn(|lane| smear(union(0, lane))),
-        Spread::Upward => {
-            std::array::from_fn(|lane| union(0, lane) | union(0, lane).wrapping_neg())
-        }
-        Spread::Bitwise => std::array::from_fn(|lane| union(0, lane)),
-        Spread::Unless(decisive) => std::array::from_fn(|lane| {
-            let decides =
-                |i: usize| (operands[i][lane] ^ smear((!decisive).into())) & !masks[i][lane];
-            union(0, lane) & !decides(0) & !decides(1)
-        }),
-        Spread::Moved(count) => moved(count),
-        Spread::Chosen => moved(2),
+    let (mut row, moved) = ([0; WARP], rule.spread.moved());
+    if moved != 0 {
+        let inputs = std::array::from_fn(|i| if i < moved { &masks[i] } else { operands[i] });
+        (rule.eval)(inputs, lanes, &mut row);
     }
+    for lane in lanes::each(lanes) {
+        let values = [operands[0][lane], operands[1][lane]];
+        row[lane] |= rule
+            .spread
+            .apply(values, masks.each_ref().map(|mask| mask[lane]));
+    }
+    row
 }
 
 #[cold]

@@ -127,8 +127,9 @@ impl<'p> Machine<'_, 'p> {
                     let allocation = span.allocation(&mut self.memory);
                     if allocation.role != Role::Constant {
                         allocation.doubtful |= lanes::has(unsure, lane);
+                        allocation.keep_original();
                         allocation
-                            .bytes_mut()
+                            .bytes
                             .make_inexact(span.offsets[lane], access.bytes());
                     }
                 }

@@ -1,5 +1,7 @@
 //! Who last read and wrote each part of an allocation, to find accesses that nothing orders.
 
+use std::ops::Range;
+
 use super::super::lanes::{Lanes, first};
 use super::super::op::Manner;
 use super::order::{Order, Time};
@@ -131,22 +133,15 @@ impl History {
     }
 
     #[inline(always)]
-    fn cells(&self, offset: usize, size: usize) -> std::ops::Range<usize> {
-        offset >> self.grain..(offset + size) >> self.grain
+    fn cells(&self, bytes: &Range<usize>) -> Range<usize> {
+        bytes.start >> self.grain..bytes.end >> self.grain
     }
 
     /// Checks one thread's read, and records it if its stamp says that it reads.
     #[inline(always)]
-    pub fn read(
-        &mut self,
-        offset: usize,
-        size: usize,
-        new: &Stamp,
-        order: &Order,
-        clash: &mut Clash,
-    ) {
+    pub fn read(&mut self, bytes: Range<usize>, new: &Stamp, order: &Order, clash: &mut Clash) {
         let (warp, lane) = (first(new.warps), first(new.lanes));
-        for cell in self.cells(offset, size) {
+        for cell in self.cells(&bytes) {
             // Of several stores of the same value, one that came first is enough.
             let write = self.writes.get(cell);
             let unordered =
@@ -175,8 +170,7 @@ impl History {
     #[inline(always)]
     pub fn write(
         &mut self,
-        offset: usize,
-        size: usize,
+        bytes: Range<usize>,
         new: &Stamp,
         same: bool,
         order: &Order,
@@ -184,13 +178,13 @@ impl History {
     ) -> bool {
         let ordered = |old: &Stamp| order.precedes(old, first(new.warps), first(new.lanes), true);
         let mut joins = false;
-        for cell in self.cells(offset, size) {
+        for cell in self.cells(&bytes) {
             let old = &mut self.writes[cell];
             let follows = ordered(old);
             let agrees =
                 old.manner == new.manner && (same || matches!(new.manner, Manner::Commuting(_)));
             if follows && same {
-                self.prepare(size, true);
+                self.prepare(bytes.len(), true);
                 self.stamp_read(
                     cell,
                     &Stamp {

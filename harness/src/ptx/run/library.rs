@@ -182,10 +182,9 @@ impl Machine<'_, '_> {
 
     fn free(&mut self, lane: usize, pointer: u64) -> Run {
         let slot = Slot::of(pointer).filter(|slot| slot.base() == pointer);
-        match slot.and_then(|slot| self.memory.get(slot)) {
-            Some(allocation) if allocation.role == Role::Heap && !allocation.freed => {
-                allocation.freed = true;
-                self.memory.device.heap_bytes -= allocation.size as u64;
+        match slot.and_then(|slot| Some((slot.index, self.memory.get(slot)?))) {
+            Some((index, block)) if block.role == Role::Heap && !block.freed => {
+                self.memory.device.free(index)
             }
             _ if pointer == 0 => {}
             _ => {

@@ -16,19 +16,14 @@ impl Machine<'_, '_> {
             self.poll();
         }
         let size = access.ty.bytes();
-        self.visit(
-            access,
-            extent(access, results).end,
-            false,
-            |machine, span| {
-                for (index, result) in results.iter().enumerate() {
-                    if let Some(result) = result {
-                        machine.load_element(access, span, index * size, *result)?;
-                    }
+        self.visit(access, extent(access, results), false, |machine, span| {
+            for (index, result) in results.iter().enumerate() {
+                if let Some(result) = result {
+                    machine.load_element(access, span, index * size, *result)?;
                 }
-                Ok(())
-            },
-        )
+            }
+            Ok(())
+        })
     }
 
     fn load_element(&mut self, access: &Access, span: &Span, start: usize, result: Reg) -> Run {
@@ -79,39 +74,28 @@ impl Machine<'_, '_> {
         if !span.is_common() || !span.allocation(&mut self.memory).history.begin_read(size) {
             return Ok(mark);
         }
+        let offset = |lane: usize| span.offsets[lane] + start;
         let mut left = span.lanes;
         while left != 0 {
-            let (history, mut clash) = (
-                &mut span.allocation(&mut self.memory).history,
-                Clash::default(),
-            );
+            let history = &mut span.allocation(&mut self.memory).history;
+            let (order, mut clash) = (&self.block.order, Clash::default());
             let found = lanes::each(left).find(|&lane| {
-                let new = stamp.by(lane);
-                history.read(
-                    span.offsets[lane] + start,
-                    size,
-                    &new,
-                    &self.block.order,
-                    &mut clash,
-                );
-                clash.seen.is_some()
+                let bytes = offset(lane)..offset(lane) + size;
+                history.read(bytes, &stamp.by(lane), order, &mut clash);
+                clash.any()
             });
             let Some(lane) = found else { break };
-            let (address, new) = (span.address(span.offsets[lane] + start), stamp.by(lane));
-            let taint = self
-                .judge(&clash, access, span.slot.space, address, &new)?
-                .read;
+            let new = stamp.by(lane);
+            let taint = self.judge(&clash, access, span, offset(lane), &new)?.read;
             mark.undefined |= Lanes::from(taint.undefined != 0) << lane;
             mark.inexact |= 1 << lane;
             left &= !1 << lane;
         }
         if !self.grid.contested.is_empty() {
-            let contested = |lane| {
-                self.grid
-                    .contested
-                    .contains(span.address(span.offsets[lane] + start), size, LOADED)
-            };
-            mark.inexact |= lanes::select(span.lanes, contested);
+            let (words, address) = (&self.grid.contested, |lane| span.address(offset(lane)));
+            mark.inexact |= lanes::select(span.lanes, |lane| {
+                words.contains(address(lane), size, LOADED)
+            });
         }
         Ok(mark)
     }

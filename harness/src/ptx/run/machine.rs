@@ -4,7 +4,7 @@ use super::super::error::{Place, Stop};
 use super::super::lanes::{self, Lanes, WARP};
 use super::super::op::{Op, Pc, Src};
 use super::super::program::{Program, Site};
-use super::grid::{Block, Grid};
+use super::grid::{Block, Grid, position};
 use super::memory::Reach;
 use super::registers::Registers;
 use super::taint::{Cause, Mark, Origin};
@@ -237,18 +237,21 @@ impl<'p> Machine<'_, 'p> {
         self.program.place(&[self.program.sites[pc]])
     }
 
-    fn place(&self) -> Place {
+    /// The running operation, and then the calls that led to it.
+    fn calls(&self) -> impl Iterator<Item = Pc> {
         let caller = |&(frame, _): &(usize, Pc)| self.warp.frames[frame].caller;
-        let calls = std::iter::successors(Some((self.at.frame, self.at.pc)), caller);
-        let sites: Vec<Site> = calls.map(|(_, pc)| self.program.sites[pc]).collect();
+        std::iter::successors(Some((self.at.frame, self.at.pc)), caller).map(|(_, pc)| pc)
+    }
+
+    /// The kernel's own operation that is running.
+    pub fn kernel_pc(&self) -> Pc {
+        self.calls().last().unwrap_or(self.at.pc)
+    }
+
+    fn place(&self) -> Place {
+        let sites: Vec<Site> = self.calls().map(|pc| self.program.sites[pc]).collect();
         self.program.place(&sites)
     }
-}
-
-/// The position in a grid or block of the member with an index.
-pub fn position(index: u64, [x, y, _]: [u32; 3]) -> [u32; 3] {
-    let (x, y) = (u64::from(x), u64::from(y));
-    [index % x, index / x % y, index / x / y].map(|part| part as u32)
 }
 
 fn coordinates([x, y, z]: [u32; 3], size: [u32; 3]) -> String {

@@ -134,7 +134,7 @@ impl Allocation {
             role,
             size,
             bytes: Bytes::new(size * copies, initial, defined),
-            history: History::new(size, role == Role::Shared),
+            history: History::new(size, matches!(role, Role::Shared | Role::Heap)),
             doubtful: false,
             freed: false,
             original: None,
@@ -170,11 +170,11 @@ impl Allocation {
         }
     }
 
-    pub(super) fn bytes_mut(&mut self) -> &mut Bytes {
+    /// Must come before any change to the bytes, so that the launch can be rolled back.
+    pub(super) fn keep_original(&mut self) {
         if self.original.is_none() && !matches!(self.role, Role::Shared | Role::Local) {
             self.original = Some(self.bytes.clone());
         }
-        &mut self.bytes
     }
 }
 
@@ -210,6 +210,16 @@ impl Memory {
 
     pub(super) fn begin(&mut self) {
         self.alive = self.globals.iter().map(|global| !global.freed).collect();
+    }
+
+    pub(super) fn free(&mut self, index: usize) {
+        let block = &mut self.globals[index];
+        self.heap_bytes -= block.size as u64;
+        // A block from an earlier launch keeps its bytes, in case this one is rolled back.
+        if index >= self.alive.len() {
+            *block = Allocation::new(block.name.clone(), Role::Heap, 0, &[], true);
+        }
+        block.freed = true;
     }
 
     /// Undoes the launch so far.

@@ -1,6 +1,7 @@
 //! Executes a launch: blocks one after another, warps in turn, and a warp's lanes together.
 
 mod access;
+mod atomic;
 mod barrier;
 mod call;
 mod collective;
@@ -9,6 +10,7 @@ mod doubt;
 mod format;
 mod grid;
 mod history;
+mod launch;
 mod library;
 mod load;
 mod machine;
@@ -16,12 +18,13 @@ mod memory;
 mod order;
 mod race;
 mod registers;
+mod schedule;
 mod special;
 mod store;
 mod taint;
 mod warp;
 
-pub use grid::launch;
+pub use launch::launch;
 pub use memory::{Allocation, Memory, Role};
 
 use super::error::Stop;

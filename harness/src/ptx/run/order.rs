@@ -39,8 +39,10 @@ impl Order {
     }
 
     fn tick(&mut self) -> Time {
-        self.now += 1;
-        self.now
+        // Once time stops, any synchronisation orders everything, which only hides races.
+        let known = self.now + 1;
+        self.now = known.min(Time::MAX - 1);
+        known
     }
 
     pub fn sync_block(&mut self) {

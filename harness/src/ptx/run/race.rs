@@ -7,6 +7,7 @@ use super::super::address::Space;
 use super::super::lanes::{self, Lanes, WARP};
 use super::super::op::{Access, Manner};
 use super::Run;
+use super::access::Span;
 use super::history::{Clash, FETCHED, LOADED, REWROTE, Stamp};
 use super::machine::Machine;
 use super::taint::Taint;
@@ -61,15 +62,15 @@ impl Machine<'_, '_> {
         }
     }
 
-    #[cold]
     pub fn judge(
         &mut self,
         clash: &Clash,
         access: &Access,
-        space: Space,
-        address: u64,
+        span: &Span,
+        offset: usize,
         new: &Stamp,
     ) -> Run<Outcome> {
+        let (space, address) = (span.slot.space, span.address(offset));
         let lane = lanes::first(new.lanes);
         let races = |old: &Stamp| {
             // A plain load that seeds a compare-and-swap loop is an idiom, not a mistake.

@@ -1,6 +1,6 @@
 //! A warp's state: its calls, and the groups of lanes that are at different places.
 
-use super::super::lanes::{Lanes, Row};
+use super::super::lanes::{Lanes, Row, WARP};
 use super::super::op::Pc;
 use super::super::program::Body;
 use super::doubt::Doubt;
@@ -51,6 +51,8 @@ pub struct Warp<'p> {
     pub polled: Lanes,
     /// The lanes that have put a rounded product on their stack, where ptxas may still fuse it.
     pub spilled_products: Lanes,
+    /// Where in the kernel each lane last wrote to global or shared memory.
+    pub last_writes: [Option<Pc>; WARP],
 }
 
 impl<'p> Warp<'p> {
@@ -118,6 +120,12 @@ impl<'p> Warp<'p> {
             (!frame.depth, frame.body.graph.rank(path.pc), path.pc)
         })?;
         Some(self.paths.swap_remove(index))
+    }
+
+    pub fn waiting_for_lanes(&self) -> Option<&Path> {
+        self.paths
+            .iter()
+            .find(|path| path.state == State::Collective)
     }
 
     /// Takes the given lanes of the paths in a state.

@@ -52,7 +52,12 @@ impl<'a> Tokens<'a> {
         if is("version") {
             self.expression()?;
         } else if is("target") {
-            while self.name().map(|_| self.eat(","))? {}
+            loop {
+                module.debug |= self.name()? == "debug";
+                if !self.eat(",") {
+                    break;
+                }
+            }
         } else if is("address_size") {
             if self.number()? != 64 {
                 return Err(Flaw::new(line, "addresses must have 64 bits"));

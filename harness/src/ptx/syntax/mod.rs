@@ -14,6 +14,8 @@ pub use declaration::parse;
 
 #[derive(Debug, Default)]
 pub struct Module<'a> {
+    /// Whether `.target` says `debug`.
+    pub debug: bool,
     pub files: HashMap<u64, &'a str>,
     pub variables: Vec<Variable<'a>>,
     pub functions: Vec<Function<'a>>,

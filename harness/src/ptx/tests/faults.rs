@@ -1,6 +1,6 @@
 //! Faults of addresses, barriers and launches, and where they are said to be.
 
-use super::{Device, Launch, kernel, link};
+use super::{Device, Kernel, Launch, kernel, link};
 
 #[test]
 fn an_access_must_stay_in_the_buffer_or_variable_that_it_started_from() {
@@ -99,6 +99,30 @@ fn every_thread_must_reach_a_barrier() {
         .gives(|_| 0);
     kernel("setp.lt.u32 p, t, 8; @p bar.warp.sync -1; bar.sync 0;").faults("not all lanes");
     kernel("bar.warp.sync 1;").faults("not in its own member mask");
+}
+
+#[test]
+fn unoptimised_code_tells_skipping_a_barrier_from_returning() {
+    let run = |body, target| {
+        let unfused = Kernel {
+            may_fuse: false,
+            ..kernel(body)
+        };
+        let text = unfused.text().replace("sm_90", target);
+        unfused
+            .run_on(&link(&text).unwrap())
+            .result
+            .map_err(|stop| stop.to_string())
+    };
+    let skipping = "setp.lt.u32 p, t, 20; @p bar.sync 0;";
+    assert!(
+        run(skipping, "sm_90, debug")
+            .unwrap_err()
+            .contains("some skip it and go on, in thread 20")
+    );
+    assert_eq!(run(skipping, "sm_90"), Ok(()));
+    let returning = "again: st.u32 [dst], r; setp.eq.u32 p, r, t; @p exit; bar.sync 0; add.u32 r, r, 1; bra again;";
+    assert_eq!(run(returning, "sm_90, debug"), Ok(()));
 }
 
 #[test]

@@ -81,6 +81,19 @@ fn a_sum_is_inexact_only_where_fusing_could_change_it() {
 }
 
 #[test]
+fn scaling_a_product_is_inexact_only_at_the_ends_of_the_range() {
+    let halved = |a| format!("mul.f32 a, {a}, 1.1; mul.f32 r, a, 0.5;");
+    kernel(&halved("3.0")).gives(|_| (3.0 * 1.1 * 0.5f32).to_bits());
+    for body in [
+        halved("3.4e38"),
+        halved("1e-40"),
+        halved("3.0") + "add.f32 r, r, 1.0;",
+    ] {
+        assert_eq!(kernel(&body).run().inexact(), range(0..32), "{body}");
+    }
+}
+
+#[test]
 fn the_order_of_threads_makes_some_results_inexact() {
     let inexact = |body| {
         let total = "bar.sync 0; setp.ne.u32 p, t, 0; @p bra end; ld.global.u32 a, [cell]; st.u32 [out+512], a;";

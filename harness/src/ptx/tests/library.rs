@@ -77,6 +77,10 @@ fn the_heap_is_checked_like_any_memory() {
     for (rest, message) in [
         ("ld.u32 r, [x+8];", "offset 8 of `malloc`"),
         ("ld.u32 r, [x+4];", "uninitialised memory"),
+        (
+            "call (y), malloc, (4); ld.u32 r, [y]; st.u32 [y], 1;",
+            "uninitialised memory",
+        ),
         ("call free, (x); ld.u32 r, [x];", "freed"),
         ("call free, (x); call free, (x);", "invalid free"),
     ] {

@@ -49,6 +49,7 @@ fn undefined_bits_that_reach_no_result_are_harmless() {
         "and.b32 a, a, ~31; or.b32 a, a, t; and.b32 r, a, 31;",
         "bfi.b32 a, t, a, 8, 5; shr.u32 a, a, 8; and.b32 r, a, 31;",
         "st.shared.u8 [mine], t; ld.shared.u32 a, [mine]; cvt.u32.u8 r, a;",
+        "red.shared.and.b32 [mine], ~31; red.shared.or.b32 [mine], t; ld.shared.u32 a, [mine]; and.b32 r, a, 31;",
         "mov.b64 x, {a, t}; mov.b64 {b, r}, x;",
         "st.global.u32 [dst], a; mov.u32 r, t;",
     ] {
