@@ -287,6 +287,10 @@ impl Real {
         }
     }
 
+    pub fn minus(self, other: Real, rounding: Rounding) -> Real {
+        self.plus(other.times(Real::from_integer(-1)), rounding)
+    }
+
     pub fn times(self, other: Real) -> Real {
         let negative = self.is_negative() != other.is_negative();
         match (self, other) {

@@ -98,8 +98,8 @@ pub enum Fusion {
     None,
     /// A multiply. Each test gives 1 where it holds.
     Product {
-        /// Fusing only matters if the product was rounded.
-        rounded: Eval,
+        /// Fusing only matters if the product was rounded. None if it may not be fused.
+        rounded: Option<Eval>,
         /// ptxas may fold a multiply by a power of two into an earlier one, which may then fuse.
         scales: Eval,
         /// That folding shows at the ends of the range.

@@ -15,26 +15,28 @@ fn reduce(angle: f64) -> f64 {
     Format::F32.to_f64(Format::F32.encode(turns, Rounding::Zero)) % 1.0 * TAU
 }
 
-/// The number of operands, and a rule for the true value, which the hardware only comes near.
-pub fn approximation(opcode: &str, ty: Type, mode: Mode) -> Decoded<(usize, Rule)> {
-    let (operands, function): (_, fn(f64, f64) -> f64) = match opcode {
-        // It multiplies by a reciprocal, which is flushed when it is subnormal.
-        "div" => (2, |a, b| {
-            if b.abs() > 2f64.powi(126) {
-                a * 0f64.copysign(b)
-            } else {
-                a / b
-            }
-        }),
-        "div.full" => (2, |a, b| a / b),
-        "rcp" => (1, |a, _| a.recip()),
-        "sqrt" => (1, |a, _| a.sqrt()),
-        "rsqrt" => (1, |a, _| a.sqrt().recip()),
-        "sin" => (1, |a, _| reduce(a).sin()),
-        "cos" => (1, |a, _| reduce(a).cos()),
-        "tanh" => (1, |a, _| a.tanh()),
-        "lg2" => (1, |a, _| a.log2()),
-        "ex2" => (1, |a, _| a.exp2()),
+/// The reciprocal of a huge divisor is subnormal, and is flushed.
+fn divide_by_reciprocal(a: f64, b: f64) -> f64 {
+    if b.abs() > 2f64.powi(126) {
+        a * 0f64.copysign(b)
+    } else {
+        a / b
+    }
+}
+
+/// Gives the true value, which the hardware only comes near.
+pub fn approximation(opcode: &str, ty: Type, mode: Mode) -> Decoded<Rule> {
+    let function: fn(f64, f64) -> f64 = match opcode {
+        "div" => divide_by_reciprocal,
+        "div.full" => |a, b| a / b,
+        "rcp" => |a, _| a.recip(),
+        "sqrt" => |a, _| a.sqrt(),
+        "rsqrt" => |a, _| a.sqrt().recip(),
+        "sin" => |a, _| reduce(a).sin(),
+        "cos" => |a, _| reduce(a).cos(),
+        "tanh" => |a, _| a.tanh(),
+        "lg2" => |a, _| a.log2(),
+        "ex2" => |a, _| a.exp2(),
         _ => return Err(Problem::Unsupported),
     };
     // The flushing forms for doubles work on the upper word alone.
@@ -46,8 +48,5 @@ pub fn approximation(opcode: &str, ty: Type, mode: Mode) -> Decoded<(usize, Rule
     let value = move |bits| mode.format.to_f64(mode.input(bits & kept));
     let apply =
         move |[a, b, ..]: [u64; 4]| mode.write(Real::from_f64(function(value(a), value(b)))) & kept;
-    Ok((
-        operands,
-        Rule::new(move |operands| ty.map(operands, apply)).approximate(),
-    ))
+    Ok(Rule::new(move |operands| ty.map(operands, apply)).approximate())
 }

@@ -1,7 +1,7 @@
 //! Floating-point arithmetic in every precision.
 
 use super::super::op::Src;
-use super::super::real::{Format, Real};
+use super::super::real::{Format, Real, Rounding};
 use super::super::rule::{Fusion, Rule, Spread};
 use super::super::types::Type;
 use super::approximate::approximation;
@@ -14,18 +14,18 @@ impl Decoder<'_> {
         let format = ty.format().filter(|format| format.bits() >= 16);
         let mut mode = Mode::plain(format.ok_or(Problem::Unsupported)?);
         mode.flush = self.flag("ftz");
-        let (operands, mut rule) = match opcode {
+        let operands = match opcode {
+            "fma" | "mad" => 3,
+            "min" | "max" if self.operands.len() == 4 => 3,
+            "add" | "sub" | "mul" | "div" | "copysign" | "min" | "max" => 2,
+            _ => 1,
+        };
+        let mut rule = match opcode {
             _ if self.flag("approx") => approximation(opcode, ty, mode)?,
             "div" if self.flag("full") => approximation("div.full", ty, mode)?,
-            "abs" | "neg" => (1, sign_change(ty, mode, opcode == "neg")),
-            "copysign" => {
-                let sign = mode.format.sign();
-                (
-                    2,
-                    Rule::new(move |[a, b, ..]| a & sign | b & !sign).spread(Spread::Moved(2)),
-                )
-            }
-            "min" | "max" => self.float_extreme(ty, mode, opcode == "max"),
+            "abs" | "neg" => sign_change(ty, mode, opcode == "neg"),
+            "copysign" => copy_sign(mode.format.sign()),
+            "min" | "max" => self.float_extreme(ty, mode, opcode == "max", operands),
             _ => self.arithmetic(opcode, ty, mode)?,
         };
         let (result, sources) = (self.dst(ty)?, self.sources(&[ty; 3][..operands])?);
@@ -34,12 +34,15 @@ impl Decoder<'_> {
                 mode.format.open_in(mode.format, a) | mode.format.open_in(mode.format, b)
             };
             rule = rule.open_bits(move |operands| ty.map(operands, open));
+            if opcode != "mul" {
+                rule.spread = Spread::Bitwise;
+            }
         }
         self.compute(result, &sources, rule);
         Ok(())
     }
 
-    /// Whether ptxas may drop the instruction, which lets a NaN through unchanged.
+    /// Whether ptxas may drop the instruction, which lets a NaN or a product through unchanged.
     fn is_identity(&self, opcode: &str, format: Format, sources: &[Src]) -> bool {
         let is_one = |&source: &Src| {
             self.output
@@ -54,7 +57,7 @@ impl Decoder<'_> {
         }
     }
 
-    fn arithmetic(&mut self, opcode: &str, ty: Type, mut mode: Mode) -> Decoded<(usize, Rule)> {
+    fn arithmetic(&mut self, opcode: &str, ty: Type, mut mode: Mode) -> Decoded<Rule> {
         let stated = self.choice(&ROUNDINGS);
         require(stated.is_some() || matches!(opcode, "add" | "sub" | "mul"))?;
         mode.rounding = stated.unwrap_or(mode.rounding);
@@ -65,41 +68,26 @@ impl Decoder<'_> {
                 mode.rule(ty, $native, $native, $exact)
             };
         }
-        let (operands, mut rule) = match opcode {
-            "add" => (2, rule!(|a, b, _| a + b, |[a, b, _], way| a.plus(b, way))),
-            "sub" => (
-                2,
-                rule!(|a, b, _| a - b, |[a, b, _], way| a
-                    .plus(b.times(Real::from_integer(-1)), way)),
-            ),
-            "mul" => (2, rule!(|a, b, _| a * b, |[a, b, _], _| a.times(b))),
-            "fma" | "mad" => (
-                3,
-                rule!(|a, b, c| a.mul_add(b, c), |[a, b, c], way| a
-                    .times(b)
-                    .plus(c, way)),
-            ),
-            "div" => (2, rule!(|a, b, _| a / b, |[a, b, _], _| a.over(b))),
-            "rcp" => (
-                1,
-                rule!(|a, _, _| a.recip(), |[a, ..], _| Real::from_integer(1)
-                    .over(a)),
-            ),
-            "sqrt" => (1, rule!(|a, _, _| a.sqrt(), |[a, ..], _| a.sqrt())),
+        let mut rule = match opcode {
+            "add" => rule!(|a, b, _| a + b, |[a, b, _], way| a.plus(b, way)),
+            "sub" => rule!(|a, b, _| a - b, |[a, b, _], way| a.minus(b, way)),
+            "mul" => rule!(|a, b, _| a * b, |[a, b, _], _| a.times(b)),
+            "fma" | "mad" => rule!(|a, b, c| a.mul_add(b, c), fused),
+            "div" => rule!(|a, b, _| a / b, |[a, b, _], _| a.over(b)),
+            "rcp" => rule!(|a, _, _| a.recip(), reciprocal),
+            "sqrt" => rule!(|a, _, _| a.sqrt(), |[a, ..], _| a.sqrt()),
             _ => return Err(Problem::Unsupported),
         };
         // A stated rounding mode forbids contraction.
-        if stated.is_none() {
-            rule.fusion = if opcode == "mul" {
-                mode.product(ty)
-            } else {
-                Fusion::Sum
-            };
-        }
-        Ok((operands, rule))
+        rule.fusion = match (opcode, stated) {
+            ("mul", _) => mode.product(ty, stated.is_none()),
+            (_, None) => Fusion::Sum,
+            (_, Some(_)) => Fusion::None,
+        };
+        Ok(rule)
     }
 
-    fn float_extreme(&mut self, ty: Type, mode: Mode, greatest: bool) -> (usize, Rule) {
+    fn float_extreme(&mut self, ty: Type, mode: Mode, greatest: bool, operands: usize) -> Rule {
         let (keeps_nan, xor_sign, absolute) =
             (self.flag("NaN"), self.flag("xorsign"), self.flag("abs"));
         let format = mode.format;
@@ -115,22 +103,30 @@ impl Decoder<'_> {
                 _ => mode.keep_payload(format.nan(), [a, b, 0, 0]),
             }
         };
-        if mode == Mode::plain(Format::F32) && !(keeps_nan || absolute) && self.operands.len() == 3
-        {
-            return (2, single_extreme(greatest));
-        } else if self.operands.len() == 4 {
-            return (
-                3,
-                Rule::new(move |v| ty.map(v, |[a, b, c, _]| pick(pick(a, b), c))),
-            );
+        if operands == 3 {
+            return Rule::new(move |v| ty.map(v, |[a, b, c, _]| pick(pick(a, b), c)));
+        } else if mode == Mode::plain(Format::F32) && !(keeps_nan || absolute) {
+            return single_extreme(greatest);
         }
         let rule = Rule::new(move |v| ty.map(v, |[a, b, ..]| pick(a, b)));
         let both_nan = move |[a, b, ..]: [u64; 4]| u64::from(format.is_nan(a) && format.is_nan(b));
         match format {
-            Format::F64 => (2, rule.open_bits(move |v| both_nan(v) * format.payload())),
-            _ => (2, rule),
+            Format::F64 => rule.open_bits(move |v| both_nan(v) * format.payload()),
+            _ => rule,
         }
     }
+}
+
+fn fused([a, b, c]: [Real; 3], rounding: Rounding) -> Real {
+    a.times(b).plus(c, rounding)
+}
+
+fn reciprocal([a, ..]: [Real; 3], _: Rounding) -> Real {
+    Real::from_integer(1).over(a)
+}
+
+fn copy_sign(sign: u64) -> Rule {
+    Rule::new(move |[a, b, ..]| a & sign | b & !sign).spread(Spread::Moved(2))
 }
 
 /// The commonest `min` and `max`, in a form that the compiler can vectorise.

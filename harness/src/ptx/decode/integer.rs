@@ -28,37 +28,29 @@ impl Decoder<'_> {
         let packable = matches!(opcode, "add" | "min" | "max") && ty.bits == 16;
         require(ty.bits >= 16 && (packable || !ty.paired))?;
         let upward = |rule: Rule| rule.spread(Spread::Upward);
-        let (operands, rule) = match opcode {
-            "add" if ty == Type::S32 && self.flag("sat") => {
-                (2, Rule::new(|[a, b, ..]| saturating_sum(a, b)))
+        let saturates = ty == Type::S32 && matches!(opcode, "add" | "sub") && self.flag("sat");
+        let sum = |[a, b, ..]: [u64; 4]| a.wrapping_add(b);
+        let rule = match opcode {
+            "add" if saturates => Rule::new(|[a, b, ..]| saturating_sum(a, b)),
+            "sub" if saturates => {
+                Rule::new(|[a, b, ..]| (a as i32).saturating_sub(b as i32) as u64)
             }
-            "sub" if ty == Type::S32 && self.flag("sat") => (
-                2,
-                Rule::new(|[a, b, ..]| (a as i32).saturating_sub(b as i32) as u64),
-            ),
-            "add" if ty.paired => (
-                2,
-                upward(Rule::new(move |v| {
-                    ty.map(v, |[a, b, ..]| a.wrapping_add(b))
-                })),
-            ),
-            "add" => (2, upward(Rule::new(|[a, b, ..]| a.wrapping_add(b)))),
-            "sub" => (2, upward(Rule::new(|[a, b, ..]| a.wrapping_sub(b)))),
-            "neg" => (1, upward(Rule::new(|[a, ..]| a.wrapping_neg()))),
-            "abs" => (
-                1,
-                Rule::new(move |[a, ..]| (ty.extend(a) as i64).unsigned_abs()),
-            ),
-            "min" | "max" => (2, extreme(ty, opcode == "max", self.flag("relu"))),
-            "div" | "rem" => (2, divide(ty, opcode == "rem")),
-            "sad" => {
-                let distance = move |a, b| ty.integer(a).abs_diff(ty.integer(b)) as u64;
-                (
-                    3,
-                    Rule::new(move |[a, b, c, _]| distance(a, b).wrapping_add(c)),
-                )
-            }
+            "add" if ty.paired => upward(Rule::new(move |operands| ty.map(operands, sum))),
+            "add" => upward(Rule::new(sum)),
+            "sub" => upward(Rule::new(|[a, b, ..]| a.wrapping_sub(b))),
+            "neg" => upward(Rule::new(|[a, ..]| a.wrapping_neg())),
+            "abs" => Rule::new(move |[a, ..]| (ty.extend(a) as i64).unsigned_abs()),
+            "min" | "max" => extreme(ty, opcode == "max", self.flag("relu")),
+            "div" | "rem" => divide(ty, opcode == "rem"),
+            "sad" => Rule::new(move |[a, b, c, _]| {
+                c.wrapping_add(ty.integer(a).abs_diff(ty.integer(b)) as u64)
+            }),
             _ => return Err(Problem::Unsupported),
+        };
+        let operands = match opcode {
+            "neg" | "abs" => 1,
+            "sad" => 3,
+            _ => 2,
         };
         self.simple(ty, &[ty; 3][..operands], rule)
     }

@@ -128,7 +128,7 @@ impl Mode {
         }
     }
 
-    pub fn product(self, ty: Type) -> Fusion {
+    pub fn product(self, ty: Type, fusible: bool) -> Fusion {
         let format = self.format;
         let scales = move |[a, b, ..]: [u64; 4]| {
             let is_power = |x| x & ones(format.fraction) == 0 && !format.is_extreme(x);
@@ -139,7 +139,7 @@ impl Mode {
             [a, b, product].into_iter().any(|x| format.is_extreme(x))
         };
         Fusion::Product {
-            rounded: self.rounded_product(ty),
+            rounded: fusible.then(|| self.rounded_product(ty)),
             scales: eval(move |operands| ty.map(operands, |v| scales(v).into())),
             scales_to_limit: eval(move |operands| {
                 ty.map(operands, |v| (scales(v) && at_limit(v)).into())

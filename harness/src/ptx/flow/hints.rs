@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use super::super::address::Space;
 use super::super::op::{Access, Op, Reg};
 use super::super::rule::Spread;
 use super::graph::divides;
@@ -43,20 +44,23 @@ pub fn annotate(ops: &mut [Op], results: &[Reg]) {
     }
 }
 
-/// A compiler only hoists a load whose address it knows to be valid, and the value then waits for
-/// a selection or another block.
+/// A compiler only hoists a load whose address it knows to be valid. The value, or what is computed
+/// from it, then waits for a selection or for another block.
 fn may_be_hoisted(access: &Access, results: &[Option<Reg>], after: &[Op]) -> bool {
-    let loaded = |reg: &Reg| {
-        results
-            .iter()
-            .flatten()
-            .any(|result| result.index == reg.index)
-    };
-    let consumes = |op: &Op| {
-        let selects = matches!(op, Op::Compute(_, _, rule) if rule.spread == Spread::Chosen);
-        !selects && op.reads().iter().any(loaded)
-    };
-    access.base.reg().is_none() && !access.strong && !after.iter().take(REACH).any(consumes)
+    if access.space != Space::Shared || access.base.reg().is_some() || access.strong {
+        return false;
+    }
+    let mut derived: Vec<u32> = results.iter().flatten().map(|reg| reg.index).collect();
+    after.iter().take(REACH).all(|op| {
+        let uses = op.reads().iter().any(|reg| derived.contains(&reg.index));
+        let Op::Compute(result, _, rule) = op else {
+            return !uses;
+        };
+        let selects =
+            rule.spread == Spread::Chosen || result.bits == 1 && rule.spread != Spread::All;
+        derived.extend((uses && !selects).then_some(result.index));
+        true
+    })
 }
 
 /// Padding is stored beside the wider member that caused it, or in bytes by a copying loop.

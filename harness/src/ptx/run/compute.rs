@@ -78,7 +78,9 @@ impl Unit {
                 scales,
                 scales_to_limit,
             } if self.may_fuse && mark.whole_lanes().inexact != lanes => {
-                mark.product = self.test(rounded, operands, lanes);
+                if let Some(rounded) = rounded {
+                    mark.product = self.test(rounded, operands, lanes);
+                }
                 if products != 0 {
                     let scaled = self.test(scales, operands, products);
                     let at_limit = self.test(scales_to_limit, operands, scaled);
@@ -93,10 +95,9 @@ impl Unit {
     /// The lanes for which a function is not zero. Its values are left in `spare`.
     fn test(&mut self, function: &Eval, operands: [&Row; 4], lanes: Lanes) -> Lanes {
         function(operands, lanes, &mut self.spare);
-        lanes
-            & lanes::select(lanes::ALL, |lane| {
-                self.spare[lane] as u32 | (self.spare[lane] >> 32) as u32 != 0
-            })
+        // Baseline x86-64 can compare words in vectors, but not double words.
+        let is_set = |bits: u64| bits as u32 | (bits >> 32) as u32 != 0;
+        lanes & lanes::select(lanes::ALL, |lane| is_set(self.spare[lane]))
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use super::Run;
 use super::access::generic_addresses;
 use super::machine::Machine;
 use super::memory::Role;
-use super::taint::{Origin, Taint};
+use super::taint::{Mark, Origin};
 
 /// Lanes under a branch on a tainted value, until they reach the end of its region.
 pub struct Doubt<'p> {
@@ -93,9 +93,12 @@ impl<'p> Machine<'_, 'p> {
             if doubt.frame != frame || leaving == 0 || pc.is_some() && pc != doubt.end {
                 return true;
             }
-            let taint = doubt.origin.map_or(Taint::INEXACT, |_| Taint::UNDEFINED);
+            let mark = match doubt.origin {
+                Some(_) => Mark::undefined(leaving),
+                None => Mark::inexact(leaving),
+            };
             for &reg in doubt.registers {
-                lanes::each(leaving).for_each(|lane| registers.add_taint(reg, lane, taint));
+                registers.add_mark(reg, mark);
                 doubt
                     .origin
                     .into_iter()

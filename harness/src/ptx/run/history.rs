@@ -14,6 +14,8 @@ pub const LOADED: u8 = 1;
 pub const FETCHED: u8 = 2;
 /// Stored the value that was there already, which only matters if another thread changes it.
 pub const REWROTE: u8 = 4;
+/// Loaded by an instruction that the compiler may have hoisted above its guard.
+pub const HOISTED: u8 = 8;
 
 /// One access, or several that are not ordered among themselves.
 #[derive(Clone, Copy, Debug, Default)]
@@ -137,7 +139,7 @@ impl History {
         bytes.start >> self.grain..bytes.end >> self.grain
     }
 
-    /// Checks one thread's read, and records it if its stamp says that it reads.
+    /// Records one thread's read.
     #[inline(always)]
     pub fn read(&mut self, bytes: Range<usize>, new: &Stamp, order: &Order, clash: &mut Clash) {
         let (warp, lane) = (first(new.warps), first(new.lanes));
@@ -149,9 +151,7 @@ impl History {
             if let Some(&old) = write.filter(unordered) {
                 clash.seen = Some(old);
             }
-            if new.reads != 0 {
-                self.stamp_read(cell, new, order);
-            }
+            self.stamp_read(cell, new, order);
         }
     }
 

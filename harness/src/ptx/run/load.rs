@@ -1,11 +1,10 @@
 //! Loads.
 
-use super::super::address::Space;
 use super::super::lanes::{self, Lanes};
 use super::super::op::{Access, Manner, Reg};
 use super::Run;
 use super::access::{Span, extent};
-use super::history::{Clash, LOADED};
+use super::history::{Clash, HOISTED, LOADED};
 use super::machine::Machine;
 use super::memory::Role;
 use super::taint::{Cause, Mark, Taint};
@@ -65,11 +64,7 @@ impl Machine<'_, '_> {
     /// Gives the taint that loads get from the order of threads.
     fn record_loads(&mut self, access: &Access, span: &Span, start: usize) -> Run<Mark> {
         let (mut mark, size) = (Mark::default(), access.ty.bytes());
-        let reads = if access.incidental && span.slot.space == Space::Shared {
-            0
-        } else {
-            LOADED
-        };
+        let reads = if access.incidental { HOISTED } else { LOADED };
         let stamp = self.stamp(access.strong, reads, Manner::Replace);
         if !span.is_common() || !span.allocation(&mut self.memory).history.begin_read(size) {
             return Ok(mark);
@@ -94,7 +89,7 @@ impl Machine<'_, '_> {
         if !self.grid.contested.is_empty() {
             let (words, address) = (&self.grid.contested, |lane| span.address(offset(lane)));
             mark.inexact |= lanes::select(span.lanes, |lane| {
-                words.contains(address(lane), size, LOADED)
+                words.contains(address(lane), size, reads)
             });
         }
         Ok(mark)

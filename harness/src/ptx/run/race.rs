@@ -8,7 +8,7 @@ use super::super::lanes::{self, Lanes, WARP};
 use super::super::op::{Access, Manner};
 use super::Run;
 use super::access::Span;
-use super::history::{Clash, FETCHED, LOADED, REWROTE, Stamp};
+use super::history::{Clash, FETCHED, HOISTED, LOADED, REWROTE, Stamp};
 use super::machine::Machine;
 use super::taint::Taint;
 
@@ -29,7 +29,10 @@ impl Contested {
     }
 
     fn add(&mut self, address: u64, size: usize, reads: u8) {
-        for way in [LOADED, FETCHED].into_iter().filter(|way| reads & way != 0) {
+        for way in [LOADED, FETCHED, HOISTED]
+            .into_iter()
+            .filter(|way| reads & way != 0)
+        {
             self.words
                 .extend(Self::words(address, size).map(|word| (word, way)));
         }
@@ -75,9 +78,9 @@ impl Machine<'_, '_> {
         let races = |old: &Stamp| {
             // A plain load that seeds a compare-and-swap loop is an idiom, not a mistake.
             let swaps = old.manner == Manner::Swap || new.manner == Manner::Swap && old.reads != 0;
-            let meant = old.strong && access.strong || swaps;
+            let excused = old.strong && access.strong || swaps || old.reads & HOISTED != 0;
             space == Space::Shared
-                && !meant
+                && !excused
                 && !self.block.order.may_be_signalled(old, self.warp.index)
         };
         let mut outcome = Outcome::default();

@@ -31,12 +31,9 @@ impl<'p> Registers<'p> {
             self.values = vec![[0; WARP]; count];
             self.details.resize(count, None);
         }
-        let unwritten = Mark {
-            undefined: ALL,
-            ..Mark::default()
-        };
+
         self.marks.clear();
-        self.marks.resize(count, unwritten);
+        self.marks.resize(count, Mark::undefined(ALL));
         self.origins.clear();
         self.origins.resize(count, Cause::Register.into());
         self.set_origin(Reg::CARRY, Cause::Carry.into());
@@ -131,6 +128,15 @@ impl<'p> Registers<'p> {
         if taint != taint.smeared().map(|bits| bits & width) {
             mark.partial |= 1 << lane;
             self.details[reg.index as usize].get_or_insert_default()[lane] = taint;
+        }
+    }
+
+    /// Taints every bit in the lanes that a mark names.
+    pub fn add_mark(&mut self, reg: Reg, mark: Mark) {
+        let stored = &mut self.marks[reg.index as usize];
+        *stored = *stored | mark;
+        for lane in lanes::each(stored.partial & mark.tainted()) {
+            self.add_taint(reg, lane, mark.of(lane));
         }
     }
 

@@ -72,6 +72,13 @@ pub struct Mark {
 }
 
 impl Mark {
+    pub fn undefined(undefined: Lanes) -> Mark {
+        Mark {
+            undefined,
+            ..Mark::default()
+        }
+    }
+
     pub fn inexact(inexact: Lanes) -> Mark {
         Mark {
             inexact,

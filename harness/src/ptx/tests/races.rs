@@ -1,6 +1,6 @@
 //! Shared-memory races, and the accesses that look like them but are not.
 
-use super::kernel;
+use super::{kernel, range};
 
 const RACE: &str = "shared-memory race";
 
@@ -68,6 +68,17 @@ fn accesses_whose_order_cannot_matter_do_not_race() {
 fn a_load_hoisted_above_its_guard_does_not_race() {
     kernel("setp.eq.u32 p, t, 0; @p st.shared.u32 [tile], 5; ld.shared.u32 a, [tile]; selp.u32 r, a, 5, p;")
         .gives(|_| 5);
+}
+
+#[test]
+fn a_load_that_may_be_hoisted_is_still_not_trusted() {
+    let then = |rest| format!("st.shared.u32 [tile], 5; bar.sync 0; setp.eq.u32 p, t, 31; {rest}");
+    let (read, write) = ("ld.shared.u32 r, [tile];", "@p st.shared.u32 [tile], 6;");
+    kernel(&then(format!("{write} {read}"))).faults(RACE);
+    assert_eq!(
+        kernel(&then(format!("{read} {write}"))).run().inexact(),
+        range(0..32)
+    );
 }
 
 #[test]
