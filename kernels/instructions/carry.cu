@@ -2,19 +2,20 @@
 #include "rows.cuh"
 
 // KIND, "add" or "sub", sets the flag at random beforehand and reads it afterwards.
-#define CHAIN(BITS, S, KIND, NAME, LABEL, OPERANDS, AFTER)                                          \
-  ROW(BITS, NAME LABEL,                                                                             \
-      ".reg .b" #BITS " t; " KIND ".cc.u" #BITS " t, %4, %3; " NAME " t, " OPERANDS "; " AFTER,     \
+#define CHAIN(BITS, S, KIND, NAME, LABEL, OPERANDS, AFTER)                                      \
+  ROW(BITS, NAME LABEL,                                                                         \
+      ".reg .b" #BITS " t; " KIND ".cc.u" #BITS " t, %4, %3; " NAME " t, " OPERANDS "; " AFTER, \
       IN(BITS, S.a), IN(BITS, S.b), IN(BITS, S.c), IN(BITS, noise(step, 20)))
 
-#define RESULT(BITS, S, KIND, NAME, OPERANDS) CHAIN(BITS, S, KIND, NAME, "", OPERANDS, "mov.b" #BITS " %0, t;")
+#define RESULT(BITS, S, KIND, NAME, OPERANDS) \
+  CHAIN(BITS, S, KIND, NAME, "", OPERANDS, "mov.b" #BITS " %0, t;")
 #define WITH_FLAG(BITS, S, KIND, NAME, OPERANDS) \
   RESULT(BITS, S, KIND, NAME, OPERANDS)          \
   CHAIN(BITS, S, KIND, NAME, " (flag)", OPERANDS, KIND "c.u" #BITS " %0, 0, 0;")
 
-#define FAMILY(BITS, S, KIND, NAME, HALF, TYPE, OPERANDS)       \
-  WITH_FLAG(BITS, S, KIND, NAME HALF ".cc" TYPE, OPERANDS)      \
-  WITH_FLAG(BITS, S, KIND, NAME "c" HALF ".cc" TYPE, OPERANDS)  \
+#define FAMILY(BITS, S, KIND, NAME, HALF, TYPE, OPERANDS)      \
+  WITH_FLAG(BITS, S, KIND, NAME HALF ".cc" TYPE, OPERANDS)     \
+  WITH_FLAG(BITS, S, KIND, NAME "c" HALF ".cc" TYPE, OPERANDS) \
   RESULT(BITS, S, KIND, NAME "c" HALF TYPE, OPERANDS)
 
 #define FORMS(BITS, S, SIGN)                                     \

@@ -1,38 +1,43 @@
 // Comparisons, selections and tests of a number's class.
 #include "rows.cuh"
 
-#define COMPARE(BITS, S, NAME, RESULT, LAST) \
-  ROW(32, NAME, PREDICATES("%3") NAME RESULT ", %1, %2" LAST BOTH_PREDICATES, IN(BITS, S.a), IN(BITS, S.b), IN(32, w.c))
+#define COMPARE(BITS, S, NAME, RESULT, LAST)                                                                \
+  ROW(32, NAME, PREDICATES("%3") NAME RESULT ", %1, %2" LAST BOTH_PREDICATES, IN(BITS, S.a), IN(BITS, S.b), \
+      IN(32, w.c))
 #define SETP(BITS, S, TYPE, ORDER) COMPARE(BITS, S, "setp" ORDER TYPE, " p", ";")
 #define SETP_BOTH(BITS, S, TYPE, ORDER) COMPARE(BITS, S, "setp" ORDER TYPE, " p|q", ";")
 
-#define INTEGER(BITS, S)                                                                  \
-  ORDERS(SETP, BITS, S, ".u" #BITS) ORDERS(SETP, BITS, S, ".s" #BITS)                     \
-  SETP(BITS, S, ".b" #BITS, ".eq") SETP(BITS, S, ".u" #BITS, ".lo") SETP(BITS, S, ".u" #BITS, ".ls") \
-  SETP(BITS, S, ".u" #BITS, ".hi") SETP(BITS, S, ".u" #BITS, ".hs")                       \
-  ROW(BITS, "selp.b" #BITS, PREDICATES("%3") "selp.b" #BITS " %0, %1, %2, q;", IN(BITS, S.a), IN(BITS, S.b), IN(32, w.c)) \
-  SELECT(BITS, S, "slct.b" #BITS ".s32", w) SELECT(BITS, S, "slct.b" #BITS ".f32", f)     \
+#define INTEGER(BITS, S)                                                                                     \
+  ORDERS(SETP, BITS, S, ".u" #BITS) ORDERS(SETP, BITS, S, ".s" #BITS)                                        \
+  SETP(BITS, S, ".b" #BITS, ".eq") SETP(BITS, S, ".u" #BITS, ".lo") SETP(BITS, S, ".u" #BITS, ".ls")         \
+  SETP(BITS, S, ".u" #BITS, ".hi") SETP(BITS, S, ".u" #BITS, ".hs")                                          \
+  ROW(BITS, "selp.b" #BITS, PREDICATES("%3") "selp.b" #BITS " %0, %1, %2, q;", IN(BITS, S.a), IN(BITS, S.b), \
+      IN(32, w.c))                                                                                           \
+  SELECT(BITS, S, "slct.b" #BITS ".s32", w) SELECT(BITS, S, "slct.b" #BITS ".f32", f)                        \
   SELECT(BITS, S, "slct.ftz.b" #BITS ".f32", f)
-#define SELECT(BITS, S, NAME, BY) ROW(BITS, NAME, NAME " %0, %1, %2, %3;", IN(BITS, S.a), IN(BITS, S.b), IN(32, BY.c))
+#define SELECT(BITS, S, NAME, BY) \
+  ROW(BITS, NAME, NAME " %0, %1, %2, %3;", IN(BITS, S.a), IN(BITS, S.b), IN(32, BY.c))
 
-#define FLOAT(M, BITS, S, TYPE)                                         \
+#define FLOAT(M, BITS, S, TYPE) \
   ORDERS(M, BITS, S, TYPE) ORDERS(M, BITS, S, "u" TYPE) M(BITS, S, TYPE, ".num") M(BITS, S, TYPE, ".nan")
 
-#define COMBINED(HOW)                                                   \
-  COMPARE(32, w, "setp.lt" HOW ".s32", " p|q", ", q;")                  \
-  COMPARE(32, f, "setp.geu" HOW ".f32", " p|q", ", !q;")                \
-  COMPARE(32, hh, "setp.gt" HOW ".f16x2", " p|q", ", q;")               \
-  ROW(32, "set.le" HOW ".u32.u32", PREDICATES("%3") "set.le" HOW ".u32.u32 %0, %1, %2, !q;", IN(32, w.a), IN(32, w.b), IN(32, w.c))
+#define COMBINED(HOW)                                                                                     \
+  COMPARE(32, w, "setp.lt" HOW ".s32", " p|q", ", q;")                                                    \
+  COMPARE(32, f, "setp.geu" HOW ".f32", " p|q", ", !q;")                                                  \
+  COMPARE(32, hh, "setp.gt" HOW ".f16x2", " p|q", ", q;")                                                 \
+  ROW(32, "set.le" HOW ".u32.u32", PREDICATES("%3") "set.le" HOW ".u32.u32 %0, %1, %2, !q;", IN(32, w.a), \
+      IN(32, w.b), IN(32, w.c))
 
-#define SET(TO, TYPE)                                                                          \
-  OP_TO(2, TO, 16, h, "set.lt" TYPE ".s16") OP_TO(2, TO, 32, w, "set.ge" TYPE ".u32")          \
-  OP_TO(2, TO, 64, d, "set.gt" TYPE ".s64") OP_TO(2, TO, 32, f, "set.neu" TYPE ".f32")         \
+#define SET(TO, TYPE)                                                                  \
+  OP_TO(2, TO, 16, h, "set.lt" TYPE ".s16") OP_TO(2, TO, 32, w, "set.ge" TYPE ".u32")  \
+  OP_TO(2, TO, 64, d, "set.gt" TYPE ".s64") OP_TO(2, TO, 32, f, "set.neu" TYPE ".f32") \
   OP_TO(2, TO, 64, g, "set.le" TYPE ".f64")
 
-#define CLASS(BITS, S, WHICH) \
-  ROW(32, "testp" WHICH ".f" #BITS, ".reg .pred p; testp" WHICH ".f" #BITS " p, %1; selp.u32 %0, 1, 0, p;", IN(BITS, S.a))
-#define CLASSES(BITS, S)                                                             \
-  CLASS(BITS, S, ".finite") CLASS(BITS, S, ".infinite") CLASS(BITS, S, ".number")    \
+#define CLASS(BITS, S, WHICH)                                                                               \
+  ROW(32, "testp" WHICH ".f" #BITS, ".reg .pred p; testp" WHICH ".f" #BITS " p, %1; selp.u32 %0, 1, 0, p;", \
+      IN(BITS, S.a))
+#define CLASSES(BITS, S)                                                          \
+  CLASS(BITS, S, ".finite") CLASS(BITS, S, ".infinite") CLASS(BITS, S, ".number") \
   CLASS(BITS, S, ".notanumber") CLASS(BITS, S, ".normal") CLASS(BITS, S, ".subnormal")
 
 KERNEL(compare_forms) {

@@ -16,9 +16,9 @@
 
 #define TENSOR(HOW) OP_OF(any_nan(f32_format, r), 1, 32, 32, f32, "cvt" HOW ".tf32.f32")
 
-#define EIGHT_BIT(TYPE, RELU)                                             \
-  OP_TO(2, 16, 32, f, "cvt.rn.satfinite" RELU TYPE ".f32")                \
-  OP_TO(1, 16, 32, hh, "cvt.rn.satfinite" RELU TYPE ".f16x2")             \
+#define EIGHT_BIT(TYPE, RELU)                                 \
+  OP_TO(2, 16, 32, f, "cvt.rn.satfinite" RELU TYPE ".f32")    \
+  OP_TO(1, 16, 32, hh, "cvt.rn.satfinite" RELU TYPE ".f16x2") \
   OP_TO(1, 32, 16, integers(16, step), "cvt.rn" RELU ".f16x2" TYPE)
 
 KERNEL(float_conversions) {
@@ -34,7 +34,8 @@ KERNEL(float_conversions) {
   CVT(f32, f32, "", ".ftz") CVT(f32, f32, "", ".sat") CVT(f32, f32, "", ".ftz.sat")
   CVT(f16, f16, "", ".sat") CVT(f64, f64, "", ".sat")
 
-  ROUNDINGS(CVT, f16, f32, "") CVT(f16, f32, ".ftz", ".rn") CVT(f16, f32, ".ftz", ".rz") ROUNDINGS(CVT, f16, f32, ".sat")
+  ROUNDINGS(CVT, f16, f32, "") CVT(f16, f32, ".ftz", ".rn") CVT(f16, f32, ".ftz", ".rz")
+  ROUNDINGS(CVT, f16, f32, ".sat")
   ROUNDINGS(CVT, bf16, f32, "") ROUNDINGS(CVT, bf16, f32, ".ftz")
   ROUNDINGS(CVT, f16, f64, "") ROUNDINGS(CVT, bf16, f64, "")
   ROUNDINGS(CVT, f32, f64, "") ROUNDINGS(CVT, f32, f64, ".ftz") ROUNDINGS(CVT, f32, f64, ".sat")
@@ -45,5 +46,6 @@ KERNEL(float_conversions) {
 
   CLAMPED(f16, ".rn") CLAMPED(f16, ".rz") CLAMPED(bf16, ".rn") CLAMPED(bf16, ".rz")
   OP(1, 32, not_nan, "cvt.rna.tf32.f32") TENSOR(".rn") TENSOR(".rz") TENSOR(".rn.relu") TENSOR(".rz.relu")
-  EIGHT_BIT(".e4m3x2", "") EIGHT_BIT(".e4m3x2", ".relu") EIGHT_BIT(".e5m2x2", "") EIGHT_BIT(".e5m2x2", ".relu")
+  EIGHT_BIT(".e4m3x2", "") EIGHT_BIT(".e4m3x2", ".relu")
+  EIGHT_BIT(".e5m2x2", "") EIGHT_BIT(".e5m2x2", ".relu")
 }

@@ -1,33 +1,36 @@
 // Conversions to and from integers. Eight-bit values travel in 16-bit registers.
 #include "rows.cuh"
 
-#define EACH_TARGET(M, ...)                                                                      \
+#define EACH_TARGET(M, ...)                                                                                 \
   M(16, ".u8", __VA_ARGS__) M(16, ".s8", __VA_ARGS__) M(16, ".u16", __VA_ARGS__) M(16, ".s16", __VA_ARGS__) \
-  M(32, ".u32", __VA_ARGS__) M(32, ".s32", __VA_ARGS__) M(64, ".u64", __VA_ARGS__) M(64, ".s64", __VA_ARGS__)
+  M(32, ".u32", __VA_ARGS__) M(32, ".s32", __VA_ARGS__) M(64, ".u64", __VA_ARGS__)                          \
+  M(64, ".s64", __VA_ARGS__)
 
 #define CVT(TO, TARGET, FROM, S, SOURCE, HOW) OP_TO(1, TO, FROM, S, "cvt" HOW TARGET SOURCE)
 
-#define FROM_INTEGER(FROM, S, WIDTH, SIGN)            \
-  EACH_TARGET(CVT, FROM, S, SIGN WIDTH, "")           \
-  ROUNDINGS(CVT, 16, ".f16", FROM, S, SIGN WIDTH)     \
-  ROUNDINGS(CVT, 32, ".f32", FROM, S, SIGN WIDTH)     \
+#define FROM_INTEGER(FROM, S, WIDTH, SIGN)        \
+  EACH_TARGET(CVT, FROM, S, SIGN WIDTH, "")       \
+  ROUNDINGS(CVT, 16, ".f16", FROM, S, SIGN WIDTH) \
+  ROUNDINGS(CVT, 32, ".f32", FROM, S, SIGN WIDTH) \
   ROUNDINGS(CVT, 64, ".f64", FROM, S, SIGN WIDTH)
 
 // ptxas refuses `.sat` where the target holds every value of the source.
-#define NARROWING(FROM, S, SIGN)                                                               \
-  CVT(16, ".u8", FROM, S, SIGN #FROM, ".sat") CVT(16, ".s8", FROM, S, SIGN #FROM, ".sat")      \
+#define NARROWING(FROM, S, SIGN)                                                          \
+  CVT(16, ".u8", FROM, S, SIGN #FROM, ".sat") CVT(16, ".s8", FROM, S, SIGN #FROM, ".sat") \
   ROUNDINGS(CVT, 16, ".bf16", FROM, S, SIGN #FROM) CVT(32, ".f32", FROM, S, SIGN #FROM, ".rn.sat")
-#define TO_SHORT(FROM, S, SIGN) CVT(16, ".u16", FROM, S, SIGN #FROM, ".sat") CVT(16, ".s16", FROM, S, SIGN #FROM, ".sat")
+#define TO_SHORT(FROM, S, SIGN) \
+  CVT(16, ".u16", FROM, S, SIGN #FROM, ".sat") CVT(16, ".s16", FROM, S, SIGN #FROM, ".sat")
 #define TO_WORD(S, SIGN) CVT(32, ".u32", 64, S, SIGN "64", ".sat") CVT(32, ".s32", 64, S, SIGN "64", ".sat")
-#define OTHER_SIGN(BITS, S) CVT(BITS, ".u" #BITS, BITS, S, ".s" #BITS, ".sat") CVT(BITS, ".s" #BITS, BITS, S, ".u" #BITS, ".sat")
+#define OTHER_SIGN(BITS, S) \
+  CVT(BITS, ".u" #BITS, BITS, S, ".s" #BITS, ".sat") CVT(BITS, ".s" #BITS, BITS, S, ".u" #BITS, ".sat")
 
 #define FROM_FLOAT(FROM, S, SOURCE, FLUSH, ROUNDING) EACH_TARGET(CVT, FROM, S, SOURCE, ROUNDING "i" FLUSH)
-#define FROM_BRAIN(S, ROUNDING)                                                              \
+#define FROM_BRAIN(S, ROUNDING)                                                               \
   CVT(16, ".s16", 16, S, ".bf16", ROUNDING "i") CVT(32, ".u32", 16, S, ".bf16", ROUNDING "i") \
   CVT(32, ".s32", 16, S, ".bf16", ROUNDING "i") CVT(64, ".s64", 16, S, ".bf16", ROUNDING "i")
 
-#define PACK(S, SIGN)                                                                          \
-  OP(2, 32, S, "cvt.pack.sat" SIGN "16.s32") OP(3, 32, S, "cvt.pack.sat" SIGN "8.s32.b32")     \
+#define PACK(S, SIGN)                                                                      \
+  OP(2, 32, S, "cvt.pack.sat" SIGN "16.s32") OP(3, 32, S, "cvt.pack.sat" SIGN "8.s32.b32") \
   OP(3, 32, S, "cvt.pack.sat" SIGN "4.s32.b32") OP(3, 32, S, "cvt.pack.sat" SIGN "2.s32.b32")
 
 KERNEL(integer_conversions) {

@@ -33,7 +33,8 @@ __device__ __noinline__ u64 integer(int bits, int step, int operand) {
                          0xff, half - 1, half, top / 2, top - 2, top - 1, 0x807fff80, 0x5555555555555555};
   const int index = edge_index(step, operand, 0);
   const u64 random = noise(step, 1 + operand), shape = noise(step, 4 + operand);
-  const u64 value = step < STEPS / 2 ? edges[index / 2] : shape & 2 ? random : (random & ones(bits)) >> (shape >> 2) % bits;
+  const u64 shortened = (random & ones(bits)) >> (shape >> 2) % bits;
+  const u64 value = step < STEPS / 2 ? edges[index / 2] : shape & 2 ? random : shortened;
   return ((step < STEPS / 2 ? index : shape) & 1 ? ~value : value) & ones(bits);
 }
 
@@ -44,7 +45,8 @@ __device__ inline Sample integers(int bits, int step) {
 // Shift counts and bit positions: mostly up to a little past 64, and sometimes far past.
 __device__ inline u32 amount(int step, int stream) {
   const u64 random = noise(step, 8 + stream);
-  return random % 8 ? (random >> 8) % (random & 8 ? 34 : 67) : random & 8 ? random >> 32 : 254 + (random >> 8) % 36;
+  if (random % 8) return (random >> 8) % (random & 8 ? 34 : 67);
+  return random & 8 ? random >> 32 : 254 + (random >> 8) % 36;
 }
 
 struct Format {
@@ -61,9 +63,11 @@ struct Format {
 __device__ __noinline__ u64 real(Format f, int step, int operand) {
   const u64 unit = 1ull << f.fraction, bias = ones(f.exponent - 1);
   const u64 one = bias * unit, infinity = ones(f.exponent) * unit, sign = infinity + unit;
-  const u64 edges[16] = {0,          1,       unit - 1, unit,    unit + 1,       one - (f.fraction + 1) * unit,
-                         one - unit, one - 1, one,      one + 1, one + unit / 2, one + unit + unit / 4,
-                         infinity - 1, infinity, infinity + 1, infinity + unit / 2 + 5};
+  const u64 half_ulp = one - (f.fraction + 1) * unit;
+  const u64 edges[16] = {0,            1,              unit - 1,       unit,
+                         unit + 1,     half_ulp,       one - unit,     one - 1,
+                         one,          one + 1,        one + unit / 2, one + unit + unit / 4,
+                         infinity - 1, infinity,       infinity + 1,   infinity + unit / 2 + 5};
   if (step < STEPS / 2) {
     const int index = edge_index(step, operand, 10);
     return edges[index / 2] | index % 2 * sign;

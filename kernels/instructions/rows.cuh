@@ -13,11 +13,11 @@ __device__ __noinline__ void fold(u32* out, int row, int step, u64 result) {
 }
 
 // Defines a kernel whose body runs once a step.
-#define KERNEL(NAME)                                                   \
+#define KERNEL(NAME)                                                     \
   __device__ __noinline__ void NAME##_step(u32* out, int step, int row); \
-  extern "C" __global__ void NAME(u32* out) {                          \
-    for (int step = 0; step < STEPS; ++step) NAME##_step(out, step, 0); \
-  }                                                                    \
+  extern "C" __global__ void NAME(u32* out) {                            \
+    for (int step = 0; step < STEPS; ++step) NAME##_step(out, step, 0);  \
+  }                                                                      \
   __device__ __noinline__ void NAME##_step(u32* out, int step, int row)
 
 #define REG16 "h"
@@ -26,11 +26,11 @@ __device__ __noinline__ void fold(u32* out, int row, int step, u64 result) {
 #define IN(BITS, VALUE) REG##BITS(u##BITS(VALUE))
 
 // One row. TEXT leaves a result `r` of BITS bits in %0, and KEEP is the expression to fold.
-#define ROW_OF(KEEP, BITS, NAME, TEXT, ...)                                       \
-  {                                                                               \
-    u##BITS r;                                                                    \
+#define ROW_OF(KEEP, BITS, NAME, TEXT, ...)                                                 \
+  {                                                                                         \
+    u##BITS r;                                                                              \
     asm volatile("{ " TEXT " } // row: " NAME : "=" REG##BITS(r) : __VA_ARGS__ : "memory"); \
-    fold(out, row++, step, KEEP);                                                 \
+    fold(out, row++, step, KEEP);                                                           \
   }
 #define ROW(...) ROW_OF(r, __VA_ARGS__)
 
@@ -46,14 +46,17 @@ __device__ __noinline__ void fold(u32* out, int row, int step, u64 result) {
 
 // Each of these repeats a macro, with one more string for its last argument.
 #define SIGNS(M, ...) M(__VA_ARGS__, ".u") M(__VA_ARGS__, ".s")
-#define ROUNDINGS(M, ...) M(__VA_ARGS__, ".rn") M(__VA_ARGS__, ".rz") M(__VA_ARGS__, ".rm") M(__VA_ARGS__, ".rp")
-#define ORDERS(M, ...) \
-  M(__VA_ARGS__, ".eq") M(__VA_ARGS__, ".ne") M(__VA_ARGS__, ".lt") M(__VA_ARGS__, ".le") M(__VA_ARGS__, ".gt") M(__VA_ARGS__, ".ge")
+#define ROUNDINGS(M, ...) \
+  M(__VA_ARGS__, ".rn") M(__VA_ARGS__, ".rz") M(__VA_ARGS__, ".rm") M(__VA_ARGS__, ".rp")
+#define ORDERS(M, ...)                                                                    \
+  M(__VA_ARGS__, ".eq") M(__VA_ARGS__, ".ne") M(__VA_ARGS__, ".lt") M(__VA_ARGS__, ".le") \
+  M(__VA_ARGS__, ".gt") M(__VA_ARGS__, ".ge")
 
 // Declares the predicates p and q, and sets q from an operand.
 #define PREDICATES(OPERAND) ".reg .pred p, q; setp.lt.s32 q, " OPERAND ", 0; "
 #define BOTH_PREDICATES " selp.u32 %0, 1, 0, p; @q or.b32 %0, %0, 2;"
 
 // A video instruction, with the selectors of its result and operands.
-#define VIDEO(S, NAME, D, A, B, C) \
-  ROW(32, NAME " d" D ", a" A ", b" B, NAME " %0" D ", %1" A ", %2" B C ";", IN(32, S.a), IN(32, S.b), IN(32, S.c))
+#define VIDEO(S, NAME, D, A, B, C)                                                                     \
+  ROW(32, NAME " d" D ", a" A ", b" B, NAME " %0" D ", %1" A ", %2" B C ";", IN(32, S.a), IN(32, S.b), \
+      IN(32, S.c))
