@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use super::address::{self, LARGEST_VARIABLE, MOST_VARIABLES, Space};
 use super::decode::{self, Output};
 use super::error::{Error, Flaw};
-use super::program::{Code, Function, ModuleNames, Program, Site, Source, Variable};
-use super::syntax::{self, Initial, Linkage, Module, Storage};
+use super::program::{Code, DYNAMIC_SHARED, Function, Module, Program, Site, Source, Variable};
+use super::syntax::{self, Initial, Linkage, Storage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Symbol {
@@ -41,7 +41,7 @@ struct Item<'a> {
     function: Option<&'a syntax::Function<'a>>,
 }
 
-fn items<'a>(index: usize, module: &'a Module<'a>) -> impl Iterator<Item = Item<'a>> {
+fn items<'a>(index: usize, module: &'a syntax::Module<'a>) -> impl Iterator<Item = Item<'a>> {
     let variables = module.variables.iter().map(move |variable| Item {
         module: index,
         line: variable.line,
@@ -103,10 +103,11 @@ pub fn link(sources: &[Source]) -> Result<Program, Error> {
             symbols.extend(symbols.get(function).map(|&symbol| (*alias, symbol)));
         }
         let files = module.files.iter().map(|(&n, &path)| (n, path.to_owned()));
-        output
-            .program
-            .modules
-            .push(ModuleNames { name: source.name.to_owned(), files: files.collect() });
+        output.program.modules.push(Module {
+            name: source.name.to_owned(),
+            debug: module.debug,
+            files: files.collect(),
+        });
     }
     for item in &chosen {
         let symbol = placed[&item.key()];
@@ -174,18 +175,14 @@ pub fn describe(variable: &syntax::Variable) -> Result<Variable, Flaw> {
         let message = format!("`{}` is too large for its state space", variable.name);
         return Err(Flaw::new(variable.line, message));
     }
-    Ok(Variable {
-        name: variable.name.into(),
-        bytes: variable.bytes() as usize,
-        initial: Vec::new(),
-    })
+    Ok(Variable::new(variable.name, variable.bytes() as usize))
 }
 
 /// Reserves the slot of a variable that outlives calls.
 pub fn place_variable(program: &mut Program, variable: &syntax::Variable) -> Result<Symbol, Flaw> {
     let (space, table) = match (variable.storage, variable.linkage) {
         (Storage::Memory(Space::Shared), Linkage::Extern) => {
-            return Ok(Symbol::Variable(Space::Shared, 0));
+            return Ok(Symbol::Variable(Space::Shared, DYNAMIC_SHARED));
         }
         (_, Linkage::Extern) => return Ok(Symbol::Unavailable),
         (Storage::Memory(space @ Space::Global), _) => (space, &mut program.globals),

@@ -49,23 +49,28 @@ impl Format {
         Format { exponent, fraction }
     }
 
+    #[inline]
     pub fn bits(self) -> u32 {
         1 + self.exponent + self.fraction
     }
 
+    #[inline]
     pub fn sign(self) -> u64 {
         1 << (self.bits() - 1)
     }
 
+    #[inline]
     pub fn magnitude(self, bits: u64) -> u64 {
         bits & (self.sign() - 1)
     }
 
+    #[inline]
     pub fn one(self) -> u64 {
         ones(self.exponent - 1) << self.fraction
     }
 
     /// E4M3 has no infinity, and only conversions that saturate produce it.
+    #[inline]
     pub fn infinity(self) -> u64 {
         match self {
             Format::E4M3 => self.largest(),
@@ -73,6 +78,7 @@ impl Format {
         }
     }
 
+    #[inline]
     pub fn largest(self) -> u64 {
         match self {
             Format::E4M3 => 0x7e,
@@ -81,6 +87,7 @@ impl Format {
     }
 
     /// The NaN that NVIDIA's hardware makes.
+    #[inline]
     pub fn nan(self) -> u64 {
         match self {
             Format::F64 => 0xfff8 << 48,
@@ -88,8 +95,14 @@ impl Format {
         }
     }
 
+    #[inline]
     pub fn is_nan(self, bits: u64) -> bool {
         self.magnitude(bits) > self.infinity()
+    }
+
+    /// Whether a value may have overflowed or underflowed.
+    pub fn is_extreme(self, bits: u64) -> bool {
+        self.magnitude(bits) <= 1 << self.fraction || self.magnitude(bits) == self.infinity()
     }
 
     /// The bits in which quiet NaNs differ.
@@ -108,11 +121,13 @@ impl Format {
     }
 
     /// Replaces a subnormal number by the zero of its sign.
+    #[inline]
     pub fn flush(self, bits: u64) -> u64 {
         if self.magnitude(bits) >> self.fraction == 0 { bits & self.sign() } else { bits }
     }
 
     /// A key that sorts as the numbers do, with both zeros equal. It means nothing for a NaN.
+    #[inline]
     pub fn rank(self, bits: u64) -> i64 {
         let magnitude = self.magnitude(bits) as i64;
         if bits & self.sign() == 0 { magnitude } else { -magnitude }
@@ -137,6 +152,7 @@ impl Format {
     }
 
     /// Every value of every format is also an `f64`.
+    #[inline]
     pub fn to_f64(self, bits: u64) -> f64 {
         match self {
             Format::F32 => f32::from_bits(bits as u32).into(),
@@ -254,6 +270,10 @@ impl Real {
             (Real::Infinite { negative: a }, Real::Infinite { negative: b }) if a == b => self,
             _ => Real::Nan,
         }
+    }
+
+    pub fn minus(self, other: Real, rounding: Rounding) -> Real {
+        self.plus(other.times(Real::from_integer(-1)), rounding)
     }
 
     pub fn times(self, other: Real) -> Real {

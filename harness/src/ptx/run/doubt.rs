@@ -8,7 +8,7 @@ use super::Run;
 use super::access::generic_addresses;
 use super::machine::Machine;
 use super::memory::Role;
-use super::taint::{Origin, Taint};
+use super::taint::{Mark, Origin};
 
 /// Lanes under a branch on a tainted value, until they reach the end of its region.
 pub struct Doubt<'p> {
@@ -40,7 +40,7 @@ impl<'p> Machine<'_, 'p> {
         };
         if mark.undefined != 0 {
             // A branch that only chooses between values is a selection: its result may go unused.
-            if region.prints || region.end == Some(self.at.pc) || self.may_write(region) {
+            if region.prints || self.may_write(region) {
                 self.require_defined(condition, "a branch")?;
             }
             let origin = Origin { computed: true, ..self.registers().origin(condition) };
@@ -81,9 +81,12 @@ impl<'p> Machine<'_, 'p> {
             if doubt.frame != frame || leaving == 0 || pc.is_some() && pc != doubt.end {
                 return true;
             }
-            let taint = doubt.origin.map_or(Taint::INEXACT, |_| Taint::UNDEFINED);
+            let mark = match doubt.origin {
+                Some(_) => Mark::undefined(leaving),
+                None => Mark::inexact(leaving),
+            };
             for &reg in doubt.registers {
-                lanes::each(leaving).for_each(|lane| registers.add_taint(reg, lane, taint));
+                registers.add_mark(reg, mark);
                 doubt.origin.into_iter().for_each(|origin| registers.set_origin(reg, origin));
             }
             self.warp.unsure &= if doubt.origin.is_none() { !leaving } else { !0 };
@@ -112,7 +115,8 @@ impl<'p> Machine<'_, 'p> {
                     let allocation = span.allocation(&mut self.memory);
                     if allocation.role != Role::Constant {
                         allocation.doubtful |= lanes::has(unsure, lane);
-                        allocation.bytes_mut().make_inexact(span.offsets[lane], access.bytes());
+                        allocation.keep_original();
+                        allocation.bytes.make_inexact(span.offsets[lane], access.bytes());
                     }
                 }
             }

@@ -1,5 +1,7 @@
 //! Who last read and wrote each part of an allocation, to find accesses that nothing orders.
 
+use std::ops::Range;
+
 use super::super::lanes::{Lanes, first};
 use super::super::op::Manner;
 use super::order::{Order, Time};
@@ -12,6 +14,8 @@ pub const LOADED: u8 = 1;
 pub const FETCHED: u8 = 2;
 /// Stored the value that was there already, which only matters if another thread changes it.
 pub const REWROTE: u8 = 4;
+/// Loaded by an instruction that the compiler may have hoisted above its guard.
+pub const HOISTED: u8 = 8;
 
 /// One access, or several that are not ordered among themselves.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,6 +32,11 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    #[inline(always)]
+    pub fn by(self, lane: usize) -> Stamp {
+        Stamp { lanes: 1 << lane, ..self }
+    }
+
     /// Whatever this forgets makes accesses look more ordered within a block, never less.
     #[inline(always)]
     fn absorb(&mut self, other: &Stamp) {
@@ -117,22 +126,15 @@ impl History {
     }
 
     #[inline(always)]
-    fn cells(&self, offset: usize, size: usize) -> std::ops::Range<usize> {
-        offset >> self.grain..(offset + size) >> self.grain
+    fn cells(&self, bytes: &Range<usize>) -> Range<usize> {
+        bytes.start >> self.grain..bytes.end >> self.grain
     }
 
-    /// Records one thread's read, unless it depends on memory in no way that is worth keeping.
+    /// Records one thread's read.
     #[inline(always)]
-    pub fn read(
-        &mut self,
-        offset: usize,
-        size: usize,
-        new: &Stamp,
-        order: &Order,
-        clash: &mut Clash,
-    ) {
+    pub fn read(&mut self, bytes: Range<usize>, new: &Stamp, order: &Order, clash: &mut Clash) {
         let (warp, lane) = (first(new.warps), first(new.lanes));
-        for cell in self.cells(offset, size) {
+        for cell in self.cells(&bytes) {
             // Of several stores of the same value, one that came first is enough.
             let write = self.writes.get(cell);
             let unordered =
@@ -140,9 +142,7 @@ impl History {
             if let Some(&old) = write.filter(unordered) {
                 clash.seen = Some(old);
             }
-            if new.reads != 0 {
-                self.stamp_read(cell, new, order);
-            }
+            self.stamp_read(cell, new, order);
         }
     }
 
@@ -161,8 +161,7 @@ impl History {
     #[inline(always)]
     pub fn write(
         &mut self,
-        offset: usize,
-        size: usize,
+        bytes: Range<usize>,
         new: &Stamp,
         same: bool,
         order: &Order,
@@ -170,13 +169,13 @@ impl History {
     ) -> bool {
         let ordered = |old: &Stamp| order.precedes(old, first(new.warps), first(new.lanes), true);
         let mut joins = false;
-        for cell in self.cells(offset, size) {
+        for cell in self.cells(&bytes) {
             let old = &mut self.writes[cell];
             let follows = ordered(old);
             let agrees =
                 old.manner == new.manner && (same || matches!(new.manner, Manner::Commuting(_)));
             if follows && same {
-                self.prepare(size, true);
+                self.prepare(bytes.len(), true);
                 self.stamp_read(cell, &Stamp { reads: REWROTE, ..*new }, order);
                 continue;
             } else if follows || !agrees {

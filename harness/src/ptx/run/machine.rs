@@ -4,7 +4,7 @@ use super::super::error::{Place, Stop};
 use super::super::lanes::{self, Lanes, WARP};
 use super::super::op::{Op, Pc, Src};
 use super::super::program::{Program, Site};
-use super::grid::{Block, Grid};
+use super::grid::{Block, Grid, position};
 use super::memory::Reach;
 use super::registers::Registers;
 use super::taint::{Cause, Mark, Origin};
@@ -42,7 +42,7 @@ impl<'p> Machine<'_, 'p> {
                 }
             }
             // Lanes that have exited may have been all that a collective was waiting for.
-            if !self.finish_collectives()? {
+            if !self.finish_collectives() {
                 break;
             }
         }
@@ -56,12 +56,12 @@ impl<'p> Machine<'_, 'p> {
     /// Runs straight-line code, and parks the lanes where it ends.
     fn run_path(&mut self) -> Run<Option<Pause>> {
         let Path { frame, pc: start, lanes, .. } = self.at;
-        let (ops, may_fuse) = (&self.program.ops, self.grid.may_fuse);
+        let ops = &self.program.ops;
         let mut pc = start;
         loop {
             let registers = &mut self.warp.frames[frame].registers;
             while let Op::Compute(result, sources, rule) = &ops[pc] {
-                registers.compute(*result, sources, rule, lanes, may_fuse);
+                self.grid.unit.compute(registers, *result, sources, rule, lanes);
                 pc += 1;
             }
             self.at.pc = pc;
@@ -92,8 +92,7 @@ impl<'p> Machine<'_, 'p> {
             Op::Jump(target) => self.go(*target, lanes),
             Op::Branch(predicate, when, target) => {
                 self.weigh_branch(*predicate)?;
-                let row = self.registers().row(*predicate);
-                let set = lanes::select(lanes::ALL, |lane| row[lane] & 1 != 0);
+                let set = lanes::holding(self.registers().row(*predicate));
                 let taken = lanes & if *when { set } else { !set };
                 self.go(*target, taken);
                 self.go(pc + 1, lanes & !taken);
@@ -212,18 +211,21 @@ impl<'p> Machine<'_, 'p> {
         self.program.place(&[self.program.sites[pc]])
     }
 
-    fn place(&self) -> Place {
+    /// The running operation, and then the calls that led to it.
+    fn calls(&self) -> impl Iterator<Item = Pc> {
         let caller = |&(frame, _): &(usize, Pc)| self.warp.frames[frame].caller;
-        let calls = std::iter::successors(Some((self.at.frame, self.at.pc)), caller);
-        let sites: Vec<Site> = calls.map(|(_, pc)| self.program.sites[pc]).collect();
+        std::iter::successors(Some((self.at.frame, self.at.pc)), caller).map(|(_, pc)| pc)
+    }
+
+    /// The kernel's own operation that is running.
+    pub fn kernel_pc(&self) -> Pc {
+        self.calls().last().unwrap_or(self.at.pc)
+    }
+
+    fn place(&self) -> Place {
+        let sites: Vec<Site> = self.calls().map(|pc| self.program.sites[pc]).collect();
         self.program.place(&sites)
     }
-}
-
-/// The position in a grid or block of the member with an index.
-pub fn position(index: u64, [x, y, _]: [u32; 3]) -> [u32; 3] {
-    let (x, y) = (u64::from(x), u64::from(y));
-    [index % x, index / x % y, index / x / y].map(|part| part as u32)
 }
 
 fn coordinates([x, y, z]: [u32; 3], size: [u32; 3]) -> String {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::super::address::{Slot, Space};
 use super::super::lanes::WARP;
-use super::super::program::{Program, Variable};
+use super::super::program::{DYNAMIC_SHARED, Program, Variable};
 use super::super::types::ones;
 use super::history::History;
 use super::taint::{Taint, Value};
@@ -128,7 +128,7 @@ impl Allocation {
             role,
             size,
             bytes: Bytes::new(size * copies, initial, defined),
-            history: History::new(size, role == Role::Shared),
+            history: History::new(size, matches!(role, Role::Shared | Role::Heap)),
             doubtful: false,
             freed: false,
             original: None,
@@ -151,11 +151,11 @@ impl Allocation {
         if self.role == Role::Local { self.size } else { 0 }
     }
 
-    pub(super) fn bytes_mut(&mut self) -> &mut Bytes {
+    /// Must come before any change to the bytes, so that the launch can be rolled back.
+    pub(super) fn keep_original(&mut self) {
         if self.original.is_none() && !matches!(self.role, Role::Shared | Role::Local) {
             self.original = Some(self.bytes.clone());
         }
-        &mut self.bytes
     }
 }
 
@@ -191,6 +191,16 @@ impl Memory {
 
     pub(super) fn begin(&mut self) {
         self.alive = self.globals.iter().map(|global| !global.freed).collect();
+    }
+
+    pub(super) fn free(&mut self, index: usize) {
+        let block = &mut self.globals[index];
+        self.heap_bytes -= block.size as u64;
+        // A block from an earlier launch keeps its bytes, in case this one is rolled back.
+        if index >= self.alive.len() {
+            *block = Allocation::new(block.name.clone(), Role::Heap, 0, &[], true);
+        }
+        block.freed = true;
     }
 
     /// Undoes the launch so far.
@@ -237,7 +247,8 @@ impl Reach<'_> {
             // Made on first use, since most belong to other kernels.
             Space::Shared => {
                 let variable = self.shared_variables.get(index)?;
-                let size = if index == 0 { self.dynamic_bytes } else { variable.bytes };
+                let size =
+                    if index == DYNAMIC_SHARED { self.dynamic_bytes } else { variable.bytes };
                 let make =
                     || Allocation::new(variable.name.clone(), Role::Shared, size, &[], false);
                 Some(self.shared[index].get_or_insert_with(make))

@@ -1,24 +1,30 @@
 //! Executes a launch: blocks one after another, warps in turn, and a warp's lanes together.
 
 mod access;
+mod atomic;
 mod barrier;
 mod call;
 mod collective;
+mod compute;
 mod doubt;
 mod format;
 mod grid;
 mod history;
+mod launch;
 mod library;
+mod load;
 mod machine;
 mod memory;
 mod order;
 mod race;
 mod registers;
+mod schedule;
 mod special;
+mod store;
 mod taint;
 mod warp;
 
-pub use grid::launch;
+pub use launch::launch;
 pub use memory::{Allocation, Memory, Role};
 
 use super::error::Stop;

@@ -66,6 +66,10 @@ pub struct Mark {
 }
 
 impl Mark {
+    pub fn undefined(undefined: Lanes) -> Mark {
+        Mark { undefined, ..Mark::default() }
+    }
+
     pub fn inexact(inexact: Lanes) -> Mark {
         Mark { inexact, ..Mark::default() }
     }
@@ -79,6 +83,13 @@ impl Mark {
         Taint::whole(has(self.undefined, lane), has(self.inexact, lane))
     }
 
+    /// Without the taint of the partial lanes.
+    #[inline(always)]
+    pub fn whole_lanes(self) -> Mark {
+        Mark { product: self.product, ..self.within(!self.partial) }
+    }
+
+    #[inline(always)]
     pub fn within(self, lanes: Lanes) -> Mark {
         Mark {
             undefined: self.undefined & lanes,
