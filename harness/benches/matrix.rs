@@ -20,6 +20,9 @@ const PROFILES: [&str; 10] = [
     "-Xptxas -O3 -use_fast_math",
 ];
 
+/// What no tool can avoid: the profiles differ in these four ways before ptxas.
+const FRONT_ENDS: [&str; 4] = ["-G", "-fmad=true", "-fmad=false", "-use_fast_math"];
+
 /// Each computes `y` from `x`, which is between 0.5 and 1.5.
 const BODIES: [&str; 12] = [
     "y = asinh(sqrt(3.0) * sin(double(x)));",
@@ -170,17 +173,19 @@ impl Bench {
         time(self.command("lit", &["-j", &cores(), "lit"]))
     }
 
-    fn compile_only(&self) -> f64 {
-        let line = |(kernel, index): (usize, usize)| {
-            format!("{} cases/k{kernel}.cu -o k{kernel}-{index}.cubin\n", PROFILES[index])
-        };
-        let cells = (0..self.kernels)
-            .flat_map(|kernel| (0..PROFILES.len()).map(move |index| (kernel, index)));
-        self.write("cells", &cells.map(line).collect::<String>());
+    /// Runs `nvcc ACTION` on every kernel under each of `profiles`, on every core.
+    fn compile(&self, action: &str, profiles: &[&str]) -> f64 {
+        let mut lines = String::new();
+        for kernel in 0..self.kernels {
+            let line =
+                |(index, flags)| format!("{flags} cases/k{kernel}.cu -o k{kernel}-{index}.out\n");
+            lines.extend(profiles.iter().enumerate().map(line));
+        }
+        self.write("cells", &lines);
         let nvcc = self.nvcc.to_str().unwrap();
         time(self.command(
             "xargs",
-            &["-a", "cells", "-L1", "-P", &cores(), nvcc, "-cubin", "-arch", &self.arch],
+            &["-a", "cells", "-L1", "-P", &cores(), nvcc, action, "-arch", &self.arch],
         ))
     }
 
@@ -240,9 +245,14 @@ fn main() {
     let rounds = std::env::args().find_map(|arg| arg.parse().ok()).unwrap_or(5);
     let bench = Bench::new(BODIES.len());
     println!("120 cells for {} on {} cores, with {}", bench.arch, cores(), bench.nvcc.display());
-    let (cold, compile_only) = (0..rounds).map(|_| (bench.cold(), bench.compile_only())).unzip();
+    let (cold, compile_only) =
+        (0..rounds).map(|_| (bench.cold(), bench.compile("-cubin", &PROFILES))).unzip();
     let cold = median("warpdiff, cold cache", cold);
     let compile_only = median("nvcc -cubin, running nothing", compile_only);
+    median(
+        "the 48 distinct front ends alone",
+        (0..rounds).map(|_| bench.compile("-ptx", &FRONT_ENDS)).collect(),
+    );
     let lit = median("lit, an executable per cell", vec![bench.lit()]);
     println!(
         "warpdiff is {:.1}x lit and {:.2}x the compile-only loop",

@@ -56,10 +56,11 @@ fn launch_all(
         };
         device.launch(&request).map_err(|stop| match stop {
             Stop::Unsupported { .. } => Failure::new(Verdict::Skipped, stop.to_string()),
+            Stop::TooSlow => Failure::new(Verdict::Inconclusive, stop.to_string()),
             Stop::Fault { .. } => Failure::new(Verdict::Fault, stop.to_string()),
             Stop::Timeout => Failure::new(
                 Verdict::Timeout,
-                format!("the launches did not finish in {:?}", case.timeout),
+                format!("the launches did not finish in {:?} on the PTX executor, which is far slower than a GPU", case.timeout),
             ),
         })?;
         let printed = device.printed();

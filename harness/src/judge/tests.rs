@@ -193,7 +193,7 @@ fn an_unseen_release_is_held_to_its_neighbours() {
 fn the_ptx_executor_never_proposes_over_a_gpu() {
     let proposal =
         |snapshot| judge(FLOATS, Some(snapshot), "", "13.0 debug 2.0 ptx").remove(0).proposal;
-    assert!(matches!(proposal("12.9 debug 1.0"), Proposal::Silent));
+    assert!(matches!(proposal("12.9 debug 1.0"), Proposal::Overruled));
     assert!(matches!(proposal("13.0 debug 1.0 ptx"), Proposal::Values { wanted: true, .. }));
 }
 

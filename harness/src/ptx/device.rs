@@ -40,6 +40,7 @@ pub struct Device<'p> {
     memory: Memory,
     printed: Printed,
     may_fuse: bool,
+    created: Instant,
 }
 
 impl<'p> Device<'p> {
@@ -50,6 +51,7 @@ impl<'p> Device<'p> {
             memory: Memory::new(program),
             printed: Printed::default(),
             may_fuse: true,
+            created: Instant::now(),
         }
     }
 
@@ -68,7 +70,15 @@ impl<'p> Device<'p> {
 
     /// Runs a kernel. After a [`Stop`], memory holds whatever had been written by then.
     pub fn launch(&mut self, launch: &Launch) -> Result<(), Stop> {
-        run::launch(self.program, &mut self.memory, launch, self.may_fuse, &mut self.printed)
+        let halfway = self.created + launch.deadline.saturating_duration_since(self.created) / 2;
+        run::launch(
+            self.program,
+            &mut self.memory,
+            launch,
+            self.may_fuse,
+            &mut self.printed,
+            halfway,
+        )
     }
 
     /// The whole buffer that an address from [`alloc`](Self::alloc) belongs to; empty for any other.

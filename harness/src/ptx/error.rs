@@ -42,6 +42,11 @@ pub enum Stop {
     Fault { message: String, place: Place },
     #[error("the kernel was still running at its deadline")]
     Timeout,
+    /// The deadline came while warps were still finishing, so nothing suggests an endless loop.
+    #[error(
+        "the PTX executor is too slow for this much work; give the case a longer `timeout`, or a GPU"
+    )]
+    TooSlow,
 }
 
 /// A complaint about a line of the module being read.

@@ -100,3 +100,22 @@ fn a_flag_that_is_not_known_is_not_routed() {
         assert!(!Flags::new([flag]).is_routable(), "{flag}");
     }
 }
+
+#[test]
+fn built_in_cases_have_an_independent_answer_and_a_codegen_check() {
+    let suite = Suite::nearest(env!("CARGO_MANIFEST_DIR").as_ref()).unwrap().unwrap();
+    // The conformance cases are inline PTX throughout, and their answer is the GPU's.
+    let cases = suite
+        .cases(&[])
+        .unwrap()
+        .into_iter()
+        .filter(|case| !case.path.starts_with("instructions/"));
+    for case in cases {
+        assert!(
+            case.reference.is_some() || case.is_fully_expected() || case.verdict.is_some(),
+            "{}",
+            case.name
+        );
+        assert!(case.is_ptx() || !case.codegen.is_empty(), "{}", case.name);
+    }
+}

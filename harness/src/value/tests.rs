@@ -162,3 +162,13 @@ fn npy_files_are_read_in_either_byte_order() {
     assert!(Array::from_npy(&file("<u2", &[1, 0, 2, 0])[..], 3).unwrap_err().contains("limit"));
     assert!(Array::from_npy(&file("<c8", &[0; 16])[..], 16).unwrap_err().contains("scalar"));
 }
+
+#[test]
+fn mixed_inputs_pair_every_edge_value_with_every_other() {
+    let [x, y, z] = [0, 1, 2].map(|operand| inputs::mixed(U64, inputs::MIXED_LEN, operand));
+    let edges: std::collections::HashSet<u64> = inputs::edges(U64, 32, 1).iter().collect();
+    for other in [y, z] {
+        let pairs: std::collections::HashSet<_> = x.iter().zip(other.iter()).take(1024).collect();
+        assert_eq!(pairs.len(), edges.len() * edges.len());
+    }
+}

@@ -24,6 +24,8 @@ pub struct Grid<'p> {
     /// Whether the code is unoptimised, so that threads which skip a barrier can be found.
     pub watches_bypasses: bool,
     pub started: Instant,
+    /// When a warp last ended, or else when the launch started.
+    pub progressed: Instant,
     /// Each warp's thread coordinates.
     pub threads: Vec<[Row; 3]>,
     pub contested: Contested,
@@ -58,6 +60,7 @@ impl<'p> Grid<'p> {
             // Only `-G` without `-dopt` is both.
             watches_bypasses: debug && !may_fuse,
             started: Instant::now(),
+            progressed: Instant::now(),
             threads: (0..volume(launch.block)).step_by(WARP).map(coordinates).collect(),
             contested,
             printed: Printed::default(),

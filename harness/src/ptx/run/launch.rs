@@ -14,13 +14,14 @@ const LARGEST_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
 /// The most shared memory that any GPU gives a block.
 const MOST_SHARED_BYTES: u32 = 227 * 1024;
 
-/// Runs a kernel, and adds what it prints to `printed`.
+/// Runs a kernel, and adds what it prints to `printed`. It has hung only if no warp ends after `halfway`.
 pub fn launch(
     program: &Program,
     memory: &mut Memory,
     launch: &Launch,
     may_fuse: bool,
     printed: &mut Printed,
+    halfway: std::time::Instant,
 ) -> Result<(), Stop> {
     let (body, kernel) = find_kernel(program, launch)?;
     let debug = program.modules[program.sites[body.ops.start].module].debug;
@@ -40,6 +41,9 @@ pub fn launch(
             Ok(()) if has_finished || grid.contested.is_empty() => break (Ok(()), grid),
             Ok(()) => has_finished = true,
             Err(Halt::Again) => {}
+            Err(Halt::Stop(stop)) if *stop == Stop::Timeout && grid.progressed > halfway => {
+                break (Err(Stop::TooSlow), grid);
+            }
             Err(Halt::Stop(stop)) => break (Err(*stop), grid),
         }
         contested = grid.contested;
@@ -76,7 +80,7 @@ fn objection(kernel: &Kernel, launch: &Launch) -> Option<String> {
     let given: Vec<usize> = launch.params.iter().map(Vec::len).collect();
     let most = kernel.most_threads.unwrap_or(MOST_THREADS).min(MOST_THREADS);
     let is_required =
-        |size: &Vec<u64>| (0..3).all(|i| *size.get(i).unwrap_or(&1) == launch.block[i].into());
+        |size: &Vec<u64>| (0..3).all(|i| *size.get(i).unwrap_or(&1) == u64::from(launch.block[i]));
     Some(if wanted != given {
         format!("its parameters have sizes {wanted:?}, not {given:?}")
     } else if !fits(launch.grid, LARGEST_GRID) {

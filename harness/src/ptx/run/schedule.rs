@@ -112,7 +112,11 @@ impl<'p> Scheduler<'_, 'p> {
             let mut can_go_on = false;
             let mut polled = false;
             for warp in 0..resident.warps.len() {
+                let was_live = resident.warps[warp].live != 0;
                 let pause = self.machine(resident, warp).run()?;
+                if was_live && resident.warps[warp].live == 0 {
+                    self.grid.progressed = std::time::Instant::now();
+                }
                 let opened = resident.block.open_gates(self.program, &mut resident.warps);
                 if opened
                     && let Some((barrier, thread)) =

@@ -91,7 +91,7 @@ fn warp_operations_count_only_their_members() {
 fn threads_that_exit_are_not_waited_for() {
     let body = "setp.ge.u32 p, t, 20; @p exit; bar.warp.sync -1; bar.red.popc.u32 r, 0, !p;";
     let outcome = kernel(body).shape(1, 64).run();
-    assert_eq!(outcome.inexact(), []);
+    assert_eq!(outcome.inexact(), [0usize; 0]);
     assert_eq!(words(&outcome.out.bytes)[19..21], [20, POISON]);
 }
 
@@ -141,6 +141,13 @@ fn a_loop_that_outlasts_the_deadline_times_out() {
     );
     waiting.limit = Duration::from_millis(50);
     assert_eq!(waiting.run().result, Err(Stop::Timeout));
+}
+
+#[test]
+fn work_that_keeps_finishing_is_too_slow_and_no_hang() {
+    let mut endless_grid = kernel("").shape(i32::MAX as u32, 32);
+    endless_grid.limit = Duration::from_secs(1);
+    assert_eq!(endless_grid.run().result, Err(Stop::TooSlow));
 }
 
 #[test]
