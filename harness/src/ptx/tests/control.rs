@@ -91,7 +91,7 @@ fn warp_operations_count_only_their_members() {
 fn threads_that_exit_are_not_waited_for() {
     let body = "setp.ge.u32 p, t, 20; @p exit; bar.warp.sync -1; bar.red.popc.u32 r, 0, !p;";
     let outcome = kernel(body).shape(1, 64).run();
-    assert_eq!(outcome.inexact(), [0usize; 0]);
+    assert_eq!(outcome.inexact(), [0u32; 0]);
     assert_eq!(words(&outcome.out.bytes)[19..21], [20, POISON]);
 }
 

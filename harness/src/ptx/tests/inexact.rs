@@ -39,7 +39,7 @@ fn exact_values_beside_inexact_ones_stay_exact() {
         "@p trap; mov.u32 r, t;",
         ".local .u32 l[4]; @p st.local.u32 [l], 1; mov.u32 r, t;",
     ] {
-        assert_eq!(after_approximation(rest), [0usize; 0], "{rest}");
+        assert_eq!(after_approximation(rest), [0u32; 0], "{rest}");
     }
 }
 
@@ -64,9 +64,9 @@ fn a_sum_is_inexact_only_where_fusing_could_change_it() {
     let rounded: Vec<u32> = (1..32).filter(|t: &u32| !t.is_power_of_two()).collect();
     assert_eq!(kernel(fusible).run().inexact(), rounded);
     let unfused = Kernel { may_fuse: false, ..kernel(fusible) };
-    assert_eq!(unfused.run().inexact(), [0usize; 0]);
+    assert_eq!(unfused.run().inexact(), [0u32; 0]);
     for (from, to) in [("mul.", "mul.rn."), ("add.", "add.rn."), ("add.", "max.")] {
-        assert_eq!(kernel(&fusible.replace(from, to)).run().inexact(), [0usize; 0], "{to}");
+        assert_eq!(kernel(&fusible.replace(from, to)).run().inexact(), [0u32; 0], "{to}");
     }
 }
 
@@ -85,11 +85,11 @@ fn the_order_of_threads_makes_some_results_inexact() {
         let total = "bar.sync 0; setp.ne.u32 p, t, 0; @p bra end; ld.global.u32 a, [cell]; st.u32 [out+512], a;";
         kernel(&format!("{body} {total}")).with(".global .u32 cell;").shape(1, 64).run().inexact()
     };
-    assert_eq!(inexact("atom.global.add.u32 c, [cell], t;"), [0usize; 0]);
+    assert_eq!(inexact("atom.global.add.u32 c, [cell], t;"), [0u32; 0]);
     assert_eq!(inexact("atom.global.add.u32 r, [cell], t;"), range(0..64));
     assert_eq!(inexact("red.global.add.f32 [cell], 0.1;"), [128]);
     assert_eq!(inexact("st.global.u32 [cell], t;"), [128]);
-    assert_eq!(inexact("st.global.u32 [cell], 3;"), [0usize; 0]);
+    assert_eq!(inexact("st.global.u32 [cell], 3;"), [0u32; 0]);
 }
 
 #[test]

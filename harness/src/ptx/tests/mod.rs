@@ -128,7 +128,7 @@ impl<'a> Kernel<'a> {
     #[track_caller]
     fn gives(self, expected: impl Fn(u32) -> u32) {
         let outcome = self.run();
-        assert_eq!(outcome.inexact(), [0usize; 0], "{}", self.body);
+        assert_eq!(outcome.inexact(), [0u32; 0], "{}", self.body);
         let expected: Vec<u32> = (0..outcome.threads as u32).map(expected).collect();
         assert_eq!(words(&outcome.out.bytes)[..outcome.threads], expected, "{}", self.body);
     }
