@@ -160,7 +160,15 @@ impl Job<'_> {
     fn link_flags(&self) -> Vec<String> {
         let flags = &self.recipe.flags;
         let forgets = flags.is_lto() && self.cell.release >= crate::suite::Release::new(12, 2);
-        [flags.words(), if forgets { flags.for_lto_link() } else { Vec::new() }].concat()
+        // Given host objects, the linker drops the kernels that no host code launches.
+        let keep = (self.recipe.route == Route::LinkObjects)
+            .then(|| "-Xnvlink=--ignore-host-info".to_owned());
+        [
+            flags.words(),
+            keep.into_iter().collect(),
+            if forgets { flags.for_lto_link() } else { Vec::new() },
+        ]
+        .concat()
     }
 }
 

@@ -49,7 +49,7 @@ pub struct Judgement {
 pub struct BugLink {
     pub stage: Stage,
     pub symptom: Verdict,
-    pub link: String,
+    pub link: Option<String>,
 }
 
 /// What a cell means for the snapshot.
@@ -235,7 +235,9 @@ impl Judge<'_> {
             let release = if is_after_ptx { evidence.assembler } else { cell.release };
             let is_hang = bug.symptom == Verdict::Timeout && evidence.build.is_err();
             let was_assembled = !(cell.jit && is_after_ptx) || site.executor == Executor::Gpu;
-            (could_show || is_hang) && was_assembled && bug.covers(release, cell.level, cell.arch)
+            (could_show || is_hang)
+                && was_assembled
+                && bug.covers(release, &cell.profile, cell.level, cell.arch)
         })
     }
 
@@ -246,13 +248,15 @@ impl Judge<'_> {
         stage: Option<Stage>,
     ) -> Judgement {
         let reason = plain.reason.as_deref().unwrap_or_default();
+        let link =
+            |bug: &KnownBug| bug.link.as_ref().map(|link| format!(": {link}")).unwrap_or_default();
         let excuses = |bug: &&KnownBug| {
             bug.symptom == plain.verdict
                 && stage.is_none_or(|stage| stage == bug.stage)
                 && bug.matches.as_ref().is_none_or(|pattern| pattern.0.is_match(reason))
         };
         if let Some(bug) = self.known_bugs(evidence).find(excuses) {
-            let reason = Some(format!("{reason}\nknown {} bug: {}", bug.stage, bug.link));
+            let reason = Some(format!("{reason}\nknown {} bug{}", bug.stage, link(bug)));
             return Judgement {
                 verdict: Verdict::KnownBug,
                 known_bug: Some(BugLink {
@@ -270,8 +274,9 @@ impl Judge<'_> {
         match absent.filter(|_| plain.verdict.is_passing() || plain.verdict == Verdict::New) {
             Some(bug) => {
                 let reason = format!(
-                    "the known `{}` did not happen; narrow its `known_bug`: {}",
-                    bug.symptom, bug.link
+                    "the known `{}` did not happen; narrow its `known_bug`{}",
+                    bug.symptom,
+                    link(bug)
                 );
                 Judgement {
                     verdict: Verdict::Fixed,

@@ -154,6 +154,10 @@ impl<'a> Instruction<'a> {
                 *at > 0 || self.opcode[0] != "mul" || self.opcode.contains(&"rn")
             });
         let operator = operator.or(self.opcode.iter().enumerate().skip(1).find_map(opposite));
+        // Adding zero and subtracting it are the same.
+        let operator = operator.filter(|(_, word)| {
+            !(["add", "sub"].contains(word) && self.operands.last() == Some(&"0"))
+        });
         let last = self.opcode.len() - 1;
         changes.extend(operator.map(|(at, word)| {
             // A left shift takes only untyped bits.

@@ -10,7 +10,7 @@ use super::mutation::mutants;
 use crate::build::{Builder, Image, Product};
 use crate::error::Result;
 use crate::execute::{Executor, evaluate};
-use crate::judge::{Evidence, Judge, Site};
+use crate::judge::{Evidence, Judge, Records, Site, Stored};
 use crate::plan::{Baseline, Cell};
 use crate::suite::{Case, Verdict};
 
@@ -47,19 +47,35 @@ impl Subject {
             known_bugs: Vec::new(),
             ..self.case.clone()
         };
+        let Some(outputs) = original.outputs() else {
+            return unmeasured(
+                original
+                    .runs
+                    .into_iter()
+                    .find_map(Result::err)
+                    .map(|failure| failure.message)
+                    .unwrap_or_default(),
+            );
+        };
+        // The evaluator stands in for a GPU, which a case's snapshot would hold to the bit.
+        let has_snapshot = self
+            .snapshot
+            .as_ref()
+            .is_some_and(|snapshot| !snapshot.records.nearest(&original.key()).is_empty());
+        let record =
+            outputs.iter().map(|(name, output)| (name.clone(), Stored::of(output))).collect();
+        let snapshot = has_snapshot.then(|| Records([(original.key(), Arc::new(record))].into()));
         let judge = |cells: &[Evidence]| {
-            let snapshot = self
-                .snapshot
-                .as_ref()
-                .map(|snapshot| &snapshot.records)
-                .filter(|records| !records.0.is_empty());
-            Judge { case: &case, snapshot, baseline: &Baseline::default(), cells }
-                .judge()
-                .pop()
-                .expect("there are cells")
+            let judge = Judge {
+                case: &case,
+                snapshot: snapshot.as_ref(),
+                baseline: &Baseline::default(),
+                cells,
+            };
+            judge.judge().pop().expect("there are cells")
         };
         let unchanged = judge(&[original.clone(), original.clone()]);
-        if !unchanged.verdict.is_passing() || original.outputs().is_none() {
+        if unchanged.verdict.is_failing() {
             return unmeasured(unchanged.reason.unwrap_or_default());
         }
 
@@ -96,7 +112,15 @@ impl Subject {
     }
 }
 
+/// Evaluates an image as if the evaluator were the hardware, so that no value is in doubt.
 fn evidence(case: &Case, cell: &Cell, image: &Image) -> Evidence {
-    let site = Site { executor: Executor::Ptx, arch: cell.arch, device: None };
-    Evidence { runs: evaluate(case, image, cell.may_fuse), ..Evidence::new(cell, site) }
+    let mut runs = evaluate(case, image, cell.may_fuse);
+    runs.iter_mut()
+        .flatten()
+        .flat_map(|outputs| outputs.values_mut())
+        .for_each(|output| output.inexact.clear());
+    Evidence {
+        runs,
+        ..Evidence::new(cell, Site { executor: Executor::Ptx, arch: cell.arch, device: None })
+    }
 }

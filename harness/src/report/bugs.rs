@@ -56,7 +56,7 @@ pub fn bugs_page(documents: &[Document]) -> String {
             about.map(|case| escaped(&case.about)).into_iter().collect(),
             hits().map(|(_, bug)| bug.stage.to_string()).collect(),
             hits().map(|(cell, _)| escaped(&cell.profile)).collect(),
-            hits().map(|(_, bug)| link(&bug.link)).collect(),
+            hits().map(|(_, bug)| bug.link.as_deref().map_or("none".to_owned(), link)).collect(),
         ];
         page += &format!(
             "| {} |\n",

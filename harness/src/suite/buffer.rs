@@ -206,7 +206,10 @@ const LIMITS: [&str; 3] = ["ulp", "relative", "absolute"];
 /// Limits for every float mode, and tables of limits for single modes.
 pub(super) fn read_tolerances(node: Node) -> Result<Tolerances> {
     let table = node.table(&[LIMITS, ["strict", "contracted", "fast"]].concat())?;
-    let general = Some(read_limits(&table)?).filter(|limits| *limits != Tolerance::EXACT);
+    // A table with nothing in it admits nothing.
+    let is_empty = node.entries()?.is_empty();
+    let general =
+        Some(read_limits(&table)?).filter(|limits| is_empty || *limits != Tolerance::EXACT);
     let mode = |key| -> Result<_> {
         Ok(table.optional(key, |node| read_limits(&node.table(&LIMITS)?))?.or(general))
     };

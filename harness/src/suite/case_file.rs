@@ -66,7 +66,7 @@ pub(super) fn load(name: &str, path: &Path, config: &Config) -> Result<Case> {
             noisy: table.flag("noisy")?,
             integers_follow_float_mode: table.flag("integers_follow_float_mode")?,
             verdict: table.optional("verdict", read_verdict)?,
-            known_bugs: table.list("known_bug", known_bug::read)?,
+            known_bugs: table.list("known_bug", |node| known_bug::read(node, config))?,
             timeout: timeout.unwrap_or(kind.default_timeout()),
             compile_timeout: table
                 .optional("compile_timeout", Node::seconds)?

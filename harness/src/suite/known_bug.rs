@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::reader::Node;
-use super::{Arch, Level, Pattern, Release, Verdict};
+use super::{Arch, Config, Level, Pattern, Release, Verdict};
 use crate::error::Result;
 
 /// A part of the compiler.
@@ -29,16 +29,20 @@ pub struct KnownBug {
     levels: Vec<Level>,
     /// Empty for all.
     archs: Vec<Arch>,
-    pub link: String,
+    /// Empty for all.
+    profiles: Vec<String>,
+    /// The public report, if there is one.
+    pub link: Option<String>,
     pub symptom: Verdict,
     /// What the report of the symptom must say.
     pub matches: Option<Pattern>,
 }
 
 impl KnownBug {
-    pub fn covers(&self, release: Release, level: Level, arch: Arch) -> bool {
+    pub fn covers(&self, release: Release, profile: &str, level: Level, arch: Arch) -> bool {
         self.releases.iter().any(|range| range.includes(release))
             && (self.levels.is_empty() || self.levels.contains(&level))
+            && (self.profiles.is_empty() || self.profiles.iter().any(|name| name == profile))
             && (self.archs.is_empty() || self.archs.contains(&arch))
     }
 }
@@ -73,9 +77,10 @@ impl FromStr for Releases {
     }
 }
 
-pub(super) fn read(node: Node) -> Result<KnownBug> {
-    let table =
-        node.table(&["releases", "stage", "levels", "archs", "link", "symptom", "matches"])?;
+pub(super) fn read(node: Node, config: &Config) -> Result<KnownBug> {
+    let table = node.table(&[
+        "releases", "stage", "levels", "profiles", "archs", "link", "symptom", "matches",
+    ])?;
     table.need("releases")?;
     let symptom: Verdict = table.need("symptom")?.one_of()?;
     if !symptom.is_symptom() {
@@ -91,7 +96,8 @@ pub(super) fn read(node: Node) -> Result<KnownBug> {
         stage: table.need("stage")?.one_of()?,
         levels: table.list("levels", level)?,
         archs: table.list("archs", Node::parsed)?,
-        link: table.need("link")?.string()?,
+        profiles: super::case_file::read_profiles(&table, config)?,
+        link: table.optional("link", Node::string)?,
         symptom,
         matches: table.optional("matches", Node::parsed)?,
     })

@@ -50,8 +50,7 @@ fn structs_raw_bytes_and_null_pointers_are_laid_out_as_c_does() {
 fn templates_are_instantiated_however_they_are_spelled() {
     let source = "#include <cstdint>\nnamespace outer {
         template <class T, unsigned N> __global__ void k(T* out) { out[0] += sizeof(T) * N; }
-        static __global__ void plain(unsigned* out) { out[0] += 100; }
-        void keep() { plain<<<1, 1>>>(nullptr); } }";
+        __global__ void plain(unsigned* out) { out[0] += 100; } }";
     let launches = ["outer::k<uint32_t, 4>", "outer::k<unsigned,1+1>", "plain"]
         .map(|name| launch(name, "\"out\""))
         .concat();
