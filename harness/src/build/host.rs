@@ -75,6 +75,9 @@ fn refusal(failure: Failure) -> Failure {
         "'asm' operand",
     ]) {
         "\ninline PTX cannot run on the CPU; give the same in C++ under `#ifndef __CUDACC__`"
+    } else if says(&["<<<", "'cuda", "'dim3"]) {
+        "
+the CPU has no CUDA runtime; put host code that launches kernels under `#ifdef __CUDACC__`"
     } else {
         ""
     };

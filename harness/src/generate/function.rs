@@ -83,7 +83,11 @@ impl Writer<'_> {
                     format!("__device__ __forceinline__ {signature} {body}")
                 }
                 Shape::Noinline | Shape::Separate => {
-                    format!("__device__ __noinline__ {signature} {body}")
+                    // With no effect of its own, a call whose result is known would be dropped.
+                    format!(
+                        "__device__ __noinline__ {signature} {}",
+                        body.replacen('{', "{ asm volatile(\"\");", 1)
+                    )
                 }
                 Shape::Pointer => format!(
                     "__device__ {signature} {body}__device__ volatile warpdiff_type warpdiff_pointer = warpdiff_call;\n"

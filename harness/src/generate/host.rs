@@ -21,7 +21,7 @@ pub fn host_headers() -> Result<PathBuf> {
 /// Writes the program, and returns its path.
 pub fn host_program(case: &Case, kernel: &Kernel) -> Result<String> {
     let mut text =
-        "// Written by warpdiff: a case's launches on the CPU.\n#include <warpdiff/host.h>\n\n"
+        "// Written by warpdiff: a case's launches on the CPU.\n#include <warpdiff/host.h>\n\n#define main warpdiff_unused_main\n"
             .to_owned();
     text += &match &kernel.function {
         Some(function) => {
@@ -36,7 +36,7 @@ pub fn host_program(case: &Case, kernel: &Kernel) -> Result<String> {
     text.extend(
         dynamic_shared_names(case).iter().map(|name| format!("WARPDIFF_DYNAMIC_SHARED({name});\n")),
     );
-    text += &format!("\nint main() {{\n  warpdiff::load({});\n", kernel.buffers.len());
+    text += &format!("#undef main\n\nint main() {{\n  warpdiff::load({});\n", kernel.buffers.len());
     text.extend(kernel.launches.iter().map(launch));
     super::keep("host.cpp", &(text + "  warpdiff::store();\n}\n"))
 }

@@ -34,13 +34,18 @@ impl<'a> Comparison<'a> {
     }
 
     fn tolerance(&self, name: &str) -> Option<Tolerance> {
-        self.case.tolerance(name, self.evidence.cell.float_mode)
+        self.case.tolerance_or_default(name, self.evidence.cell.float_mode)
     }
 
     /// An answer that is written out is exact unless the case says otherwise. One that is computed on
     /// the CPU cannot be expected to be.
     fn tolerance_of_answer(&self, name: &str) -> Option<Tolerance> {
-        self.tolerance(name).or(self.computed_by(name).is_none().then_some(Tolerance::EXACT))
+        match self.computed_by(name) {
+            Some(_) => self.tolerance(name),
+            None => {
+                self.case.tolerance(name, self.evidence.cell.float_mode).or(Some(Tolerance::EXACT))
+            }
+        }
     }
 
     fn computed_by(&self, name: &str) -> Option<String> {
@@ -68,7 +73,9 @@ impl<'a> Comparison<'a> {
             let is_unsure = from_snapshot.iter().any(|Finding { output, difference, .. }| {
                 output == name && (difference.sampled || difference.grade == Grade::Doubtful)
             });
-            self.case.expect.contains_key(name) || (record.is_some() && !is_unsure)
+            self.case.expect.contains_key(name)
+                || record
+                    .is_some_and(|record| !is_unsure && record.get(name) != Some(&Stored::Open))
         };
 
         let standing = self.judge.standing(self.index, self.sound, false);
@@ -141,10 +148,7 @@ impl<'a> Comparison<'a> {
         let inconclusive = |why: &str| (Verdict::Inconclusive, Some(why.to_owned()));
         match findings.first().map(|finding| finding.difference.grade) {
             Some(Grade::Wrong) => (Verdict::Mismatch, Some(told(Grade::Wrong))),
-            Some(Grade::Doubtful) => inconclusive(&format!(
-                "{}\nhardware may compute this differently",
-                told(Grade::Doubtful)
-            )),
+            Some(Grade::Doubtful) => inconclusive(&told(Grade::Doubtful)),
             _ if self.case.verdict.is_some_and(Verdict::is_failing) => (Verdict::Pass, None),
             _ if standing == Some(Standing::Orphan) => inconclusive(
                 "an output has only the baseline to judge it, and that was not selected or gave nothing",

@@ -62,9 +62,14 @@ impl Finding {
             Reference::Baseline(_) | Reference::Group(_) => "baseline",
             Reference::AnotherRun => "before",
         };
+        let caveat = if self.difference.first_is_inexact {
+            "\nthe PTX executor's value is inexact here: a GPU may fuse, approximate or order this differently"
+        } else {
+            ""
+        };
         let place = first.place.within(&self.output);
         format!(
-            "{}\nfirst: {place} = {}, {other} {}{}",
+            "{}\nfirst: {place} = {}, {other} {}{}{caveat}",
             self.summary(),
             first.got,
             first.want,

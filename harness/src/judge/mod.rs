@@ -127,9 +127,12 @@ fn apply_flaw(evidence: &Evidence, plain: Judgement) -> Judgement {
         }
     };
     match evidence.flaw.as_ref().filter(overrules) {
-        Some(flaw) => {
-            Judgement { verdict: flaw.verdict, reason: Some(flaw.message.clone()), ..plain }
-        }
+        Some(flaw) => Judgement {
+            verdict: flaw.verdict,
+            reason: Some(flaw.message.clone()),
+            known_bug: None,
+            ..plain
+        },
         None => plain,
     }
 }
@@ -160,10 +163,15 @@ impl Judge<'_> {
                 (_, _, Some(outputs)) => Comparison::new(self, index, outputs, &sound).judge(),
                 (_, _, None) => Judgement::new(Verdict::Built, None),
             };
-            self.apply_known_bugs(
+            let judgement = self.apply_expected_verdict(evidence, plain);
+            // Last, since nothing excuses code that has stopped testing what it should.
+            apply_flaw(
                 evidence,
-                self.apply_expected_verdict(evidence, apply_flaw(evidence, plain)),
-                failure.and_then(|failure| failure.stage),
+                self.apply_known_bugs(
+                    evidence,
+                    judgement,
+                    failure.and_then(|failure| failure.stage),
+                ),
             )
         };
         instabilities.iter().cloned().enumerate().map(judge).collect()

@@ -51,11 +51,22 @@ impl Key {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Stored {
     Whole(Arc<Value>),
-    Sampled { len: usize, digest: Digest, non_finite: Digest, step: usize, samples: Value },
+    Sampled {
+        len: usize,
+        digest: Digest,
+        non_finite: Digest,
+        step: usize,
+        samples: Value,
+    },
+    /// Integers that the PTX executor gave and hardware need not, so that nothing is kept of them.
+    Open,
 }
 
 impl Stored {
     pub fn of(output: &Output) -> Stored {
+        if !output.value.may_hold_floats() && output.inexact.contains(&true) {
+            return Stored::Open;
+        }
         let len = output.value.len();
         if len <= WHOLE_LIMIT {
             return Stored::Whole(Arc::clone(&output.value));
@@ -76,17 +87,18 @@ impl Stored {
     }
 
     /// The values that are there to read.
-    pub fn values(&self) -> &Value {
+    pub fn values(&self) -> Option<&Value> {
         match self {
-            Stored::Whole(value) => value,
-            Stored::Sampled { samples, .. } => samples,
+            Stored::Whole(value) => Some(value),
+            Stored::Sampled { samples, .. } => Some(samples),
+            Stored::Open => None,
         }
     }
 
-    pub fn digest(&self) -> Digest {
+    pub fn digest(&self) -> Option<Digest> {
         match self {
-            Stored::Whole(value) => value.digest(),
-            Stored::Sampled { digest, .. } => *digest,
+            Stored::Sampled { digest, .. } => Some(*digest),
+            _ => self.values().map(Value::digest),
         }
     }
 
@@ -94,13 +106,14 @@ impl Stored {
         match self {
             Stored::Whole(value) => value.shape(),
             Stored::Sampled { len, samples, .. } => samples.shape_with(*len),
+            Stored::Open => "inexact values".to_owned(),
         }
     }
 
     /// How `got` differs from this.
     pub fn compare(&self, got: &Output, allowance: &Allowance) -> Option<Difference> {
         let Stored::Sampled { len, digest, non_finite, step, samples } = self else {
-            return got.value.compare(self.values(), allowance);
+            return got.value.compare(self.values()?, allowance);
         };
         if got.value.shape() != self.shape() {
             return Some(Difference::of_whole(got.value.shape(), self.shape()));
@@ -140,10 +153,10 @@ impl Stored {
 
     /// Whether anything but floats differs between two stored outputs.
     fn disputes(&self, other: &Stored) -> bool {
-        let seen = self.values().compare(other.values(), &Allowance::EXACT);
+        let Some((ours, theirs)) = self.values().zip(other.values()) else { return false };
         self.shape() != other.shape()
-            || seen.is_some_and(|difference| difference.discrete)
-            || (!self.values().may_hold_floats() && self.digest() != other.digest())
+            || ours.compare(theirs, &Allowance::EXACT).is_some_and(|difference| difference.discrete)
+            || (!ours.may_hold_floats() && self.digest() != other.digest())
     }
 }
 

@@ -22,7 +22,8 @@ use crate::build::{Build, Builder, Failure};
 use crate::error::Result;
 use crate::plan::{self, Axes, Cell, Recipe};
 use crate::snapshot::{Snapshot, Store};
-use crate::suite::{Case, HOST, Verdict};
+use crate::suite::{Case, HOST, STDOUT, Stage, Verdict};
+use crate::value::Value;
 
 /// What is happening, for a reporter to show.
 #[derive(Debug)]
@@ -130,10 +131,23 @@ fn compute_host_reference(
     };
     let outputs = match outcome {
         Ok(outputs) => outputs,
-        Err(failure) => return Ok(Some(failure)),
+        // No bug of nvcc's can excuse this.
+        Err(failure) => return Ok(Some(Failure { stage: Some(Stage::Host), ..failure })),
     };
     for (name, output) in outputs {
         case.add_computed(name, Arc::unwrap_or_clone(output.value));
+    }
+    // What the host left alone, the device must too.
+    let inputs = case.buffers().iter().filter(|buffer| buffer.compare.is_none());
+    let untouched: Vec<_> = inputs
+        .filter_map(|buffer| {
+            Some((buffer.name.clone(), Value::Array(buffer.contents.given()?.clone())))
+        })
+        .collect();
+    for (name, value) in
+        untouched.into_iter().chain([(STDOUT.to_owned(), Value::Text(String::new()))])
+    {
+        case.add_computed(name, value);
     }
     Ok(None)
 }

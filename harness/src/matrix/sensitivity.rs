@@ -43,7 +43,7 @@ impl Subject {
         let original = evidence(&self.case, cell, &image);
         // A planted fault can make a loop endless, and that is caught soon enough.
         let case = Case {
-            timeout: started.elapsed() * 10 + Duration::from_millis(100),
+            timeout: started.elapsed() * 10 + Duration::from_millis(300),
             known_bugs: Vec::new(),
             ..self.case.clone()
         };

@@ -28,9 +28,9 @@ pub(super) fn render(records: &Records) -> String {
     for (_, record, keys) in &groups {
         text += &format!("\n[[group]]\n{}", render_cells(keys));
         for (name, stored) in *record {
-            let first = groups[0].1.get(name).map(Stored::values);
+            let first = groups[0].1.get(name).and_then(Stored::values);
             let difference =
-                first.and_then(|first| stored.values().compare(first, &Allowance::EXACT));
+                first.and_then(|first| stored.values()?.compare(first, &Allowance::EXACT));
             let remark = difference.map(|mut difference| {
                 difference.sampled = stored.is_sampled();
                 format!(
@@ -88,11 +88,12 @@ fn render_output(stored: &Stored) -> String {
         );
     }
     let rows: Vec<String> = match stored.values() {
-        Value::Text(lines) => {
+        None => return "inexact = true\n".to_owned(),
+        Some(Value::Text(lines)) => {
             text += "lines = [\n";
             lines.split_inclusive('\n').map(toml_string).collect()
         }
-        Value::Array(array) => {
+        Some(Value::Array(array)) => {
             text += &format!("type = \"{}\"\nvalues = [\n", array.ty());
             let shown: Vec<String> = array.iter().map(|bits| array.ty().show(bits)).collect();
             shown
@@ -144,7 +145,11 @@ fn parse_key(row: &str, profile: String) -> Option<Key> {
 }
 
 fn parse_output(node: Node) -> Result<Stored> {
-    let table = node.table(&["type", "values", "lines", "len", "digest", "non_finite", "step"])?;
+    let table =
+        node.table(&["type", "values", "lines", "len", "digest", "non_finite", "step", "inexact"])?;
+    if table.flag("inexact")? {
+        return Ok(Stored::Open);
+    }
     let value = match table.optional("type", Node::one_of::<ScalarType>)? {
         Some(ty) => Value::Array(Array::from_bits(
             ty,

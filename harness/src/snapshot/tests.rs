@@ -12,14 +12,10 @@ use crate::value::{Array, ScalarType, Value};
 const OUT: &str =
     "about = \"Has: \\\"quotes\\\" # and\\n---\\nlines\"\n[buffers.out]\ntype = \"f32\"\nlen = 1";
 
-fn digests(records: &Records) -> Vec<(&Key, Vec<(&String, Digest)>)> {
-    records
-        .0
-        .iter()
-        .map(|(key, record)| {
-            (key, record.iter().map(|(name, stored)| (name, stored.digest())).collect())
-        })
-        .collect()
+fn digests(records: &Records) -> Vec<(&Key, &String, Option<Digest>)> {
+    let outputs =
+        records.0.iter().flat_map(|(key, record)| record.iter().map(move |output| (key, output)));
+    outputs.map(|(key, (name, stored))| (key, name, stored.digest())).collect()
 }
 
 fn any_value() -> impl Strategy<Value = Value> {

@@ -173,6 +173,15 @@ impl Case {
         own.or(self.tolerances).for_mode(mode)
     }
 
+    /// The stated tolerance, or else none for the default. A function's results have nothing to do with
+    /// each other, so only fast-math, whose errors are absolute, gets the default's floor near zero.
+    pub fn tolerance_or_default(&self, output: &str, mode: FloatMode) -> Option<Tolerance> {
+        let is_function = self.kernel().is_some_and(|kernel| kernel.function.is_some());
+        let result = self.buffer(output).filter(|_| is_function && mode != FloatMode::Fast);
+        self.tolerance(output, mode)
+            .or(result.map(|buffer| Tolerance::relative_for(buffer.contents.ty())))
+    }
+
     /// Whether `expect` covers every output that the case is known to have before it runs.
     pub fn is_fully_expected(&self) -> bool {
         let mut outputs = self.buffers().iter().filter(|buffer| buffer.compare == Some(true));

@@ -97,7 +97,12 @@ impl<'a> Signature<'a> {
 
 pub(super) fn read(table: &Table, expect: &mut BTreeMap<String, Value>) -> Result<Kernel> {
     let node = table.need("function")?;
-    let text = node.string()?;
+    // A pasted declaration has words that are no part of the function's type.
+    let idle = regex::Regex::new(
+        r"\b(const|static|inline|constexpr|__(device|host|forceinline|noinline)__)\b|;",
+    )
+    .expect("a valid pattern");
+    let text = idle.replace_all(&node.string()?, "").into_owned();
     let Signature { name, slots } = node.check(Signature::parse(&text))?;
     let names: Vec<&str> = slots.iter().map(|(name, ..)| *name).collect();
     let given = table.optional("buffers", |node| node.table(&names))?;

@@ -82,6 +82,8 @@ pub struct Difference {
     pub max_absolute: Option<f64>,
     /// The first element with the worst grade.
     pub first: Element,
+    /// Whether hardware may give another value for that element.
+    pub first_is_inexact: bool,
 }
 
 impl Difference {
@@ -209,7 +211,10 @@ impl<'a> Tally<'a> {
         element: impl FnOnce() -> Element,
     ) -> &mut Difference {
         match &mut self.sum {
-            Some(sum) if grade > sum.grade => (sum.grade, sum.first) = (grade, element()),
+            Some(sum) if grade > sum.grade => {
+                (sum.grade, sum.first, sum.first_is_inexact) =
+                    (grade, element(), (self.allowance.inexact)(index))
+            }
             Some(_) => {}
             None => {
                 self.sum = Some(Difference {
@@ -223,6 +228,7 @@ impl<'a> Tally<'a> {
                     max_relative: None,
                     max_absolute: None,
                     first: element(),
+                    first_is_inexact: (self.allowance.inexact)(index),
                 });
             }
         }

@@ -57,8 +57,8 @@ impl Tolerance {
     /// For f32 and printed numbers, where a case states no tolerance.
     pub const DEFAULT_RELATIVE: f64 = 1e-4;
 
-    /// The tolerance where a case states none. `reference` gives the floor near zero its scale.
-    pub(super) fn default_for(ty: ScalarType, reference: impl Iterator<Item = f64>) -> Tolerance {
+    /// The default tolerance, without its floor near zero.
+    pub fn relative_for(ty: ScalarType) -> Tolerance {
         let relative = match ty {
             ScalarType::F64 => 1e-10,
             // One step of a 16-bit float is already past 1e-4, so these allow two steps.
@@ -66,6 +66,12 @@ impl Tolerance {
             ScalarType::Bf16 => 1.6e-2,
             _ => Tolerance::DEFAULT_RELATIVE,
         };
+        Tolerance { relative: Some(relative), ..Tolerance::EXACT }
+    }
+
+    /// The tolerance where a case states none. `reference` gives the floor near zero its scale.
+    pub(super) fn default_for(ty: ScalarType, reference: impl Iterator<Item = f64>) -> Tolerance {
+        let plain = Tolerance::relative_for(ty);
         // The median, as one huge element would otherwise excuse errors in all the others.
         let mut sizes: Vec<f64> =
             reference.filter(|x| x.is_finite() && *x != 0.0).map(f64::abs).collect();
@@ -73,7 +79,7 @@ impl Tolerance {
             0 => 0.0,
             len => *sizes.select_nth_unstable_by((len - 1) / 2, f64::total_cmp).1,
         };
-        Tolerance { ulp: None, relative: Some(relative), absolute: Some(relative * median / 10.0) }
+        Tolerance { absolute: plain.relative.map(|relative| relative * median / 10.0), ..plain }
     }
 
     pub(super) fn admits(&self, got: f64, want: f64, steps: Ulps) -> bool {

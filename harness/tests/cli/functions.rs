@@ -120,3 +120,47 @@ fn the_page_of_known_bugs_comes_from_results() {
         .says(r"| \<b\>\| | cicc | release | <https://example.org/1> |");
     project.run("report r.json").exits(0).says("B*");
 }
+
+#[test]
+fn a_small_result_is_not_excused_by_large_ones() {
+    let source = "__device__ float f(float x) { return fabsf(x) < 1e-6f ? 0 : asinhf(x); }";
+    project(source, "function = \"float f(float x)\"\nreference = \"asinh\"")
+        .run("run --profile release")
+        .gives(1, "mismatch");
+}
+
+#[test]
+fn a_pasted_signature_a_main_and_a_constant_result_are_no_trouble() {
+    let source = "__host__ __device__ bool f(const unsigned x) { return (x | 1) != 0; }\nint main() { return f(0); }";
+    let case = "function = \"__device__ bool f(const unsigned x);\"\nreference = \"host\"\nvariants = [\"noinline\"]";
+    project(source, case).run("run --profile release").gives(0, "pass");
+}
+
+#[test]
+fn a_known_bug_excuses_neither_a_codegen_check_nor_the_host_reference() {
+    let bug = |symptom: &str| {
+        format!("known_bug = [{{ releases = 13.0, stage = \"cicc\", symptom = \"{symptom}\" }}]")
+    };
+    let case = "function = \"int f(int x)\"\nreference = \"host\"";
+    let hollow = project(
+        "__device__ int f(int x) { return x; }",
+        &format!("{case}\ncodegen.ptx = 'brev'\n{}", bug("mismatch")),
+    );
+    hollow.run("run --profile release").gives(1, "mismatch").says("codegen");
+    let overflows =
+        project("__device__ int f(int x) { return x * 3; }", &format!("{case}\n{}", bug("fault")));
+    overflows.run("run --profile release").gives(1, "fault");
+}
+
+#[test]
+fn what_the_host_leaves_alone_the_device_must_too() {
+    let project = Project::new();
+    project.kernel(
+        "k",
+        "i32",
+        "#ifdef __CUDACC__\n out[t] = 9;\n#endif",
+        "reference = \"host\"",
+        "fill = 1",
+    );
+    project.run("run").gives(1, "mismatch mismatch").says("differs from the host reference");
+}

@@ -118,3 +118,19 @@ fn an_old_proposal_never_undoes_what_was_accepted_since() {
     project.write("snapshots/k.snap.new", old_proposal);
     project.run("accept").exits(1).says("edited since");
 }
+
+#[test]
+fn the_ptx_executor_records_no_integer_that_hardware_may_change() {
+    let project = Project::new();
+    project.kernel(
+        "k",
+        "i32",
+        "__shared__ int next; next = 0; __syncthreads(); out[t] = atomicAdd(&next, 1);",
+        "",
+        "",
+    );
+    project.run("run --executor ptx").gives(1, "new new");
+    project.run("accept").exits(0);
+    assert!(project.read("snapshots/k.snap").contains("inexact = true"));
+    project.run("run --executor ptx").gives(0, "pass pass");
+}

@@ -216,7 +216,7 @@ inline unsigned __vsadu4(unsigned a, unsigned b) {
     return picked;                                                                          \
   }
 #define WARPDIFF_DPX_ALL(op)                                    \
-  WARPDIFF_DPX(op, s32, int, op, a + b)                         \
+  WARPDIFF_DPX(op, s32, int, op, int(0u + a + b))               \
   WARPDIFF_DPX(op, u32, unsigned, op, a + b)                    \
   WARPDIFF_DPX(op, s16x2, unsigned, __v##op##s2, __vadd2(a, b)) \
   WARPDIFF_DPX(op, u16x2, unsigned, __v##op##u2, __vadd2(a, b)) \
