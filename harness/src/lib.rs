@@ -31,3 +31,11 @@ mod trials;
 mod testing;
 
 pub use trials::test_suite;
+
+/// warpdiff starts its own executable again for some jobs. If this process is one of those, this
+/// does the job and never returns.
+fn act_if_child() {
+    execute::serve_if_asked();
+    build::nvrtc_if_asked();
+    build::shim_if_asked();
+}

@@ -24,7 +24,7 @@ use crate::{execute, files, process};
 /// }
 /// ```
 pub fn test_suite() -> ExitCode {
-    execute::serve_if_asked();
+    crate::act_if_child();
     let arguments = Arguments::from_args();
     process::stop_children_on_signals();
     match list(&arguments) {
@@ -128,10 +128,12 @@ impl Context {
         let is_arch_open =
             may_have_gpu && self.choices.archs.is_empty() && self.suite.config.archs.is_empty();
         let mut axes = self.choices.axes(&self.suite.config, || Ok(Arch::DEFAULT))?;
-        axes.profiles.retain(|profile| case.runs_under(profile) && !(falls_back && profile.jit));
+        axes.profiles.retain(|profile| !(falls_back && profile.jit));
+        let needs_gpu = case.kernel().is_none()
+            && (case.project().is_none() || self.executor == ExecutorChoice::Ptx);
         Ok(match wanted.at_hand() {
             Some(Slot { toolchain: Err(_), .. }) => !wanted.is_required(),
-            _ if axes.profiles.is_empty() || (falls_back && case.kernel().is_none()) => true,
+            _ if axes.profiles_for(case).is_empty() || (falls_back && needs_gpu) => true,
             Some(slot) if !is_arch_open => {
                 crate::plan::plan(case, &Axes { toolchains: vec![slot], ..axes }, false)
                     .iter()

@@ -16,6 +16,8 @@ fn main() -> std::process::ExitCode {
         a_program_that_ignores_its_cuda_errors_is_a_fault,
         timings_vary_until_they_are_ignored,
         a_program_case_has_a_snapshot_and_runs_from_a_pack,
+        a_noisy_simulation_passes_once_its_noise_is_measured,
+        a_project_that_ignores_its_cuda_errors_is_a_fault,
         a_kernel_that_varies_is_nondeterministic,
         the_driver_compiles_jit_cells,
         a_killed_run_takes_its_spinning_worker_along,
@@ -163,4 +165,26 @@ fn a_killed_run_takes_its_spinning_worker_along(project: Project) {
         assert!(!child.wait().unwrap().success());
         eventually("the worker has gone", || is_gone(&workers[0]));
     }
+}
+
+fn a_noisy_simulation_passes_once_its_noise_is_measured(project: Project) {
+    project.example("make-simulation");
+    let check =
+        "check --build 'make -j' --run './sim input' --toolchain 13.0 --profile as-built,O1";
+    project
+        .run(check)
+        .gives(1, "nondeterministic nondeterministic")
+        .says("--repeat 5")
+        .says("--ignore '^\\s*took\\s.*'");
+    project
+        .run(&format!("{check} --repeat 5 --ignore '^took .*'"))
+        .gives(0, "pass within-tolerance")
+        .says("`./history.txt` spreads by");
+}
+
+fn a_project_that_ignores_its_cuda_errors_is_a_fault(project: Project) {
+    project.write("main.cu", program("", "*p = 1", "k<<<1, 5000>>>(p)"));
+    let ran =
+        project.run("check --build 'nvcc main.cu -arch=native' --run ./a.out --toolchain 13.0");
+    ran.gives(1, "fault").says("a CUDA call failed: cudaErrorInvalid");
 }

@@ -104,6 +104,12 @@ impl Project {
         self.root.join(name).exists()
     }
 
+    /// Copies one of the repository's examples here.
+    pub fn example(&self, name: &str) {
+        let from = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(name).join(".");
+        assert!(self.program("cp").arg("-r").arg(from).arg(".").status().unwrap().success());
+    }
+
     /// Writes `cases/NAME.toml` and its source, for one launch of `k(TYPE* out)` by four threads.
     pub fn kernel(&self, name: &str, ty: &str, body: &str, keys: &str, out_keys: &str) {
         let c_type = if ty == "f32" { "float" } else { "int" };

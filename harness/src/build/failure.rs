@@ -6,7 +6,8 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::process::End;
-use crate::suite::{Stage, Verdict};
+use crate::suite::{Library, Stage, Verdict};
+use crate::toolchain::Toolchain;
 
 /// Why a cell gave no outputs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -45,6 +46,19 @@ static TOO_NEW: LazyLock<Regex> = LazyLock::new(|| {
 impl Failure {
     pub fn new(verdict: Verdict, message: impl Into<String>) -> Failure {
         Failure { verdict, stage: None, message: message.into() }
+    }
+
+    /// Says how to get the library that `log` shows to be missing, if it does.
+    pub(super) fn with_library_hint(mut self, log: &str, toolchain: &Toolchain) -> Failure {
+        let missing =
+            Library::missing_in(log).filter(|library| toolchain.library(*library).is_none());
+        if let Some(advice) = missing
+            .map(|library| toolchain.advice(library))
+            .filter(|advice| !self.message.contains(advice))
+        {
+            self.message += &format!("\n{advice}");
+        }
+        self
     }
 
     pub(super) fn was_killed(&self) -> bool {
@@ -88,7 +102,9 @@ fn tidy(line: &str) -> String {
 fn excerpt(log: &str) -> String {
     const LINES: usize = 12;
     let is_error = |line: &str| {
-        ["error", "fatal", "undefined reference", "ld: "].iter().any(|word| line.contains(word))
+        ["error", "fatal", "undefined reference", "ld: ", "Error"]
+            .iter()
+            .any(|word| line.contains(word))
     };
     let first = log.lines().position(|line| !line.starts_with(' ') && is_error(line)).unwrap_or(0);
     let lines = log.lines().skip(first).filter(|line| !line.trim().is_empty());

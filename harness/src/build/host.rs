@@ -48,7 +48,7 @@ impl Builder {
             reads: Reads::AllHeaders,
             output: Some("reference"),
         };
-        match (Runner { builder: self, case, toolchain, flags: &flags }).run(step) {
+        match Runner::for_case(self, case, toolchain, &flags).run(step) {
             Ok(made) => Ok(Ok(Executable {
                 bytes: made.bytes,
                 library_folders: host.library_folder().into_iter().collect(),

@@ -85,6 +85,9 @@ impl Job<'_> {
             let path = self.case.folder.join(source);
             return Ok((name, Arc::new(std::fs::read(&path).bad_input(&path)?.into())));
         }
+        if self.case.nvrtc {
+            return Ok((name, self.nvrtc(source)?));
+        }
         let mut flags = self.recipe.flags.for_front_end();
         flags.extend(self.recipe.flags.is_lto().then(|| "-rdc=true".to_owned()));
         let words = [self.words(&["-ptx"], flags), vec![source.to_owned()]].concat();
@@ -133,7 +136,7 @@ impl Job<'_> {
 
     fn plain(&self, source: &str, modules: &Modules) -> Result<Blob, Halt> {
         let mut words = self.words(&["-cubin"], self.recipe.flags.for_compile());
-        let (inputs, reads) = if source.ends_with(".ptx") {
+        let (inputs, reads) = if source.ends_with(".ptx") || self.case.nvrtc {
             (modules.clone(), Reads::Nothing)
         } else {
             words.push(source.to_owned());

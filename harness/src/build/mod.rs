@@ -7,7 +7,9 @@ mod depends;
 mod failure;
 mod host;
 mod kernel;
+mod nvrtc;
 mod program;
+mod project;
 mod signature;
 mod step;
 
@@ -19,13 +21,15 @@ use serde_bytes::ByteBuf;
 
 pub use code::code_digest;
 pub use failure::Failure;
+pub use nvrtc::nvrtc_if_asked;
+pub use project::{Private, Tree, copy_tree, shim_if_asked};
 pub use signature::Call;
 pub use step::Builder;
 
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::plan::{Cell, Recipe, Route};
-use crate::suite::{Case, Kind};
+use crate::suite::{Case, Kind, Program};
 
 pub type Blob = Arc<ByteBuf>;
 
@@ -41,6 +45,7 @@ pub struct Build {
 pub enum Product {
     Kernel(Image),
     Program(Executable),
+    Project(Tree),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -76,6 +81,7 @@ impl Product {
     pub fn code(&self) -> Digest {
         match self {
             Product::Kernel(image) => image.code,
+            Product::Project(tree) => tree.id,
             Product::Program(executable) => Digest::of_bytes(&executable.bytes),
         }
     }
@@ -114,6 +120,9 @@ impl Builder {
         let job = Job { builder: self, case, cell, recipe };
         let (words, product) = match &case.kind {
             Kind::Kernel(kernel) => job.kernel(kernel)?,
+            Kind::Program(Program { project: Some(project), .. }) => {
+                (Vec::new(), job.project(project))
+            }
             Kind::Program(_) => job.program(),
         };
         let nvcc = recipe.toolchain.nvcc.display().to_string();
@@ -125,18 +134,14 @@ impl Builder {
             Err(Halt::Failed(failure)) => Err(failure),
             Err(Halt::Error(error)) => return Err(error),
         };
-        Ok(Build { command: Some(command), product })
+        // No one nvcc command builds a project, or does what NVRTC does.
+        Ok(Build { command: (case.project().is_none() && !case.nvrtc).then_some(command), product })
     }
 }
 
 impl Job<'_> {
     fn runner(&self) -> step::Runner<'_> {
-        step::Runner {
-            builder: self.builder,
-            case: self.case,
-            toolchain: &self.recipe.toolchain,
-            flags: &self.recipe.flags,
-        }
+        step::Runner::for_case(self.builder, self.case, &self.recipe.toolchain, &self.recipe.flags)
     }
 
     fn arch_flag(&self) -> String {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::cache::{Cache, Made};
 use super::depends::Dependencies;
@@ -36,17 +37,25 @@ pub struct Builder {
     cache: Cache,
     shared: Memo<Digest, Result<Made, Halt>>,
     environment: Digest,
+    jobs: usize,
 }
 
 impl Builder {
-    pub fn new() -> Result<Builder> {
+    /// `jobs` is how many compilers all of its projects' builds may run between them.
+    pub fn new(jobs: usize) -> Result<Builder> {
         let values: Vec<_> =
             INCLUDE_VARIABLES.iter().chain(&OTHER_VARIABLES).map(std::env::var_os).collect();
         Ok(Builder {
             cache: Cache::open()?,
             shared: Memo::default(),
             environment: Digest::of(&values),
+            jobs,
         })
+    }
+
+    /// The names of the turns that projects' compilers take.
+    pub(super) fn slots(&self) -> Vec<String> {
+        (0..self.jobs).map(|slot| format!("{}-job-{slot}", std::process::id())).collect()
     }
 }
 
@@ -69,13 +78,19 @@ pub(super) enum Tool<'a> {
     Other(&'a Path),
     /// The host compiler by itself, which gives the same whatever nvcc it came with.
     Host(&'a Host),
+    /// With the folder of its library.
+    Nvrtc(&'a Path),
 }
 
-/// Runs steps for one case with one toolchain.
+/// Runs steps in one folder with one toolchain.
 #[derive(Clone, Copy)]
 pub(super) struct Runner<'a> {
     pub builder: &'a Builder,
-    pub case: &'a Case,
+    /// Where the compilers run.
+    pub folder: &'a Path,
+    pub timeout: Duration,
+    /// Whether the user wrote PTX, which can be too new for a release.
+    pub reads_ptx: bool,
     pub toolchain: &'a Toolchain,
     pub flags: &'a Flags,
 }
@@ -90,15 +105,34 @@ pub(super) struct Step<'a> {
     pub output: Option<&'static str>,
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
+    pub fn for_case(
+        builder: &'a Builder,
+        case: &'a Case,
+        toolchain: &'a Toolchain,
+        flags: &'a Flags,
+    ) -> Runner<'a> {
+        let reads_ptx = case.sources.iter().any(|source| source.ends_with(".ptx"));
+        Runner {
+            builder,
+            folder: &case.folder,
+            timeout: case.compile_timeout,
+            reads_ptx,
+            toolchain,
+            flags,
+        }
+    }
+
     fn key(&self, step: &Step) -> Digest {
         let inputs: Vec<_> =
             step.inputs.iter().map(|(name, bytes)| (name, Digest::of_bytes(bytes))).collect();
-        let folder = (step.reads != Reads::Nothing).then_some(&self.case.folder);
+        let folder = (step.reads != Reads::Nothing).then_some(self.folder);
         let host = self.flags.host_compiler().and_then(|name| stamp(&which::which(name).ok()?));
         let tool = match step.tool {
             Tool::Nvcc => self.toolchain.identity,
-            Tool::Other(path) => Digest::of(&(self.toolchain.identity, path, stamp(path))),
+            Tool::Other(path) | Tool::Nvrtc(path) => {
+                Digest::of(&(self.toolchain.identity, path, stamp(path)))
+            }
             Tool::Host(host) => Digest::of(host),
         };
         let machine = (env!("CARGO_PKG_VERSION"), tool, self.builder.environment, host);
@@ -112,7 +146,7 @@ impl Runner<'_> {
     /// Runs a step that other cells may want too. Its result stays in memory.
     pub(super) fn shared(&self, step: Step) -> Result<Made, Halt> {
         // A case with a short time-out must not pass its failure on to one with a longer.
-        let key = Digest::of(&(self.key(&step), self.case.compile_timeout));
+        let key = Digest::of(&(self.key(&step), self.timeout));
         self.builder.shared.get(key, || self.run(step))
     }
 
@@ -150,6 +184,9 @@ impl Runner<'_> {
             Tool::Nvcc => self.toolchain.command(),
             Tool::Other(path) => Command::new(path),
             Tool::Host(host) => Command::new(&host.path),
+            Tool::Nvrtc(folder) => Command::myself()
+                .env("LD_LIBRARY_PATH", folder)
+                .env(super::nvrtc::VARIABLE, self.toolchain.release.to_string()),
         };
         for (name, bytes) in &step.inputs {
             let path = scratch.path().join(name);
@@ -166,14 +203,14 @@ impl Runner<'_> {
             .args(&step.words)
             .args(watch)
             .args(output.iter().flat_map(|path| [Path::new("-o"), path]));
-        let command = command.folder(&self.case.folder).env("TMPDIR", place).env("LC_ALL", "C");
-        let finished = command.run(self.case.compile_timeout)?;
+        let command = command.folder(self.folder).env("TMPDIR", place).env("LC_ALL", "C");
+        let finished = command.run(self.timeout)?;
         let log =
             if output.is_some() || !finished.succeeded() { finished.log() } else { String::new() };
         let log = log.replace(&format!("{place}/"), "");
         if !finished.succeeded() {
-            let reads_ptx = self.case.sources.iter().any(|source| source.ends_with(".ptx"));
-            return Err(Failure::of_tool(&command.name(), finished.end, &log, reads_ptx).into());
+            let failure = Failure::of_tool(&command.name(), finished.end, &log, self.reads_ptx);
+            return Err(failure.with_library_hint(&log, self.toolchain).into());
         }
         let missing = |_| {
             Failure::new(
@@ -200,6 +237,6 @@ impl Runner<'_> {
         // nvcc names its own headers by way of `bin/..`; only our own installs own all of the root.
         let bin = files::folder_of(&self.toolchain.nvcc);
         let toolkit = if self.toolchain.managed { files::folder_of(bin) } else { bin };
-        self.builder.cache.disk.settled(rule, &self.case.folder, &include, toolkit)
+        self.builder.cache.disk.settled(rule, self.folder, &include, toolkit)
     }
 }

@@ -22,8 +22,10 @@ fn cells(name: &str, release: &str, profiles: Vec<Profile>) -> Vec<(Cell, Build)
         baseline: Baseline::default(),
         known_profiles: Vec::new(),
         oldest: None,
+        profiles_chosen: true,
+        archs_chosen: true,
     };
-    let builder = Builder::new().unwrap();
+    let builder = Builder::new(1).unwrap();
     let build = |(cell, recipe): crate::plan::Planned| {
         let build = builder.build(&case, &cell, &recipe.unwrap()).unwrap();
         (cell, build)

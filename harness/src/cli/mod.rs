@@ -3,6 +3,7 @@
 mod accept;
 mod init;
 mod options;
+mod program;
 mod report;
 mod run;
 mod toolchain;
@@ -13,12 +14,12 @@ use clap::Parser;
 
 use crate::error::Result;
 use crate::suite::Suite;
-use crate::{execute, files, process};
+use crate::{files, process};
 use options::{Cli, Command};
 
 /// Runs the `warpdiff` command with this process's arguments.
 pub fn main() -> ExitCode {
-    execute::serve_if_asked();
+    crate::act_if_child();
     let cli = Cli::parse();
     process::stop_children_on_signals();
     let status = match cli.command {

@@ -9,7 +9,7 @@ use strum::VariantNames;
 
 use crate::matrix::{Choices, ExecutorChoice};
 use crate::plan::Baseline;
-use crate::suite::{Arch, Pattern, Release, ToolchainChoice, reader};
+use crate::suite::{Arch, Glob, Library, Pattern, Release, ToolchainChoice, reader};
 
 /// Builds CUDA code with many nvcc releases and flags, runs every build, and says what changed.
 #[derive(Parser)]
@@ -59,7 +59,7 @@ pub struct Run {
 #[derive(Args)]
 pub struct Check {
     /// Case files or folders of them, or the sources of one program
-    #[arg(required = true)]
+    #[arg(required_unless_present = "run", conflicts_with = "run")]
     pub file: Vec<PathBuf>,
     #[command(flatten)]
     pub running: Running,
@@ -122,6 +122,9 @@ pub enum Toolchain {
         /// Releases such as 12.9 or 13.0.88, or `latest` [default: the suite's]
         #[arg(value_delimiter = ',')]
         release: Vec<String>,
+        /// Libraries to add [default: the suite's]
+        #[arg(long, value_name = "LIBRARY", value_delimiter = ',', value_parser = PossibleValuesParser::new(Library::VARIANTS).try_map(|name| name.parse::<Library>()))]
+        with: Vec<Library>,
     },
     /// List the toolchains on this machine
     List {
@@ -182,8 +185,35 @@ impl Matrix {
 }
 
 #[derive(Args, Default, PartialEq)]
-#[command(next_help_heading = "A program given by its sources")]
+#[command(next_help_heading = "A program, given by its sources or its own commands")]
 pub struct Program {
+    /// The shell command that builds the project in this folder
+    #[arg(long, value_name = "CMD", requires = "run")]
+    pub build: Option<String>,
+    /// The shell command that runs it
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["args", "data", "library", "library_path"])]
+    pub run: Option<String>,
+    /// Judge only the exit status, as for a project's own tests
+    #[arg(long, requires = "run")]
+    pub exit_only: bool,
+    /// Build the matching sources under this profile in every cell
+    #[arg(long, value_name = "GLOB=PROFILE", requires = "run", value_parser = keyed)]
+    pub file_profile: Vec<(Glob, String)>,
+    /// Read the matching output files as raw elements of this type
+    #[arg(long, value_name = "GLOB=TYPE", value_parser = keyed)]
+    pub raw: Vec<(Glob, String)>,
+    /// Compare what this command prints for the matching output files
+    #[arg(long, value_name = "GLOB=CMD", value_parser = keyed)]
+    pub convert: Vec<(Glob, String)>,
+    /// Do not compare the matching output files
+    #[arg(long, value_name = "GLOB")]
+    pub skip: Vec<Glob>,
+    /// Run the baseline this many times, and allow other cells the noise that shows
+    #[arg(long, value_name = "N", value_parser = reader::repeats)]
+    pub repeat: Option<usize>,
+    /// A tolerance as a share of each array's or column's root mean square
+    #[arg(long, value_name = "X", value_parser = reader::amount)]
+    pub norm: Option<f64>,
     /// A folder to search for headers
     #[arg(short = 'I', long, value_name = "DIR")]
     pub include: Vec<PathBuf>,
@@ -229,4 +259,9 @@ pub struct Program {
     /// The program's arguments
     #[arg(last = true)]
     pub args: Vec<String>,
+}
+
+fn keyed(text: &str) -> Result<(Glob, String), String> {
+    let (pattern, value) = text.split_once('=').ok_or("expected a pattern, `=` and a value")?;
+    Ok((pattern.parse().map_err(|error| format!("{error}"))?, value.to_owned()))
 }

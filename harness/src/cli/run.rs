@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::options::{self, Matrix, Running};
+use super::program::{describe, forbid};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::matrix::{Engine, Event, ExecutorChoice, Pack, Subject};
@@ -11,8 +12,7 @@ use crate::plan::Baseline;
 use crate::process::quote;
 use crate::report::{Terminal, pack_text, sensitivity_text, summary_text};
 use crate::snapshot::Store;
-use crate::suite::{self, Case, Config, Program, ProgramOptions, Verdict};
-use crate::value::{Tolerance, Tolerances};
+use crate::suite::{self, Case, Config, Verdict};
 
 /// Checked cases, and the suite that they belong to.
 struct Work {
@@ -44,12 +44,14 @@ impl Work {
     ) -> Result<Work> {
         let here = files::current_dir()?;
         let config = Config::at(&here);
-        let cases = if paths.iter().all(|path| suite::is_case_file(path) || path.is_dir()) {
+        let cases = if program.run.is_none()
+            && paths.iter().all(|path| suite::is_case_file(path) || path.is_dir())
+        {
             forbid(&program)?;
             suite::load_cases(&paths, &config)?
         } else {
             let (case, notes) =
-                describe(paths, program, with_neighbours)?.into_case(&here, &config)?;
+                describe(paths, program, with_neighbours, &config)?.into_case(&here, &config)?;
             notes.iter().for_each(|note| terminal.hear(Event::Note(note)));
             vec![case]
         };
@@ -75,54 +77,6 @@ impl Work {
         };
         run.finish(&planned.subjects, &planned.baseline, store, terminal, None)
     }
-}
-
-fn forbid(program: &options::Program) -> Result<()> {
-    if *program == options::Program::default() {
-        return Ok(());
-    }
-    Err(Error::Input(
-        "options for a program need its sources; a case file states these itself".to_owned(),
-    ))
-}
-
-fn describe(
-    sources: Vec<PathBuf>,
-    given: options::Program,
-    with_neighbours: bool,
-) -> Result<ProgramOptions> {
-    let mut flags = Vec::new();
-    for text in &given.flags {
-        flags.extend(
-            shlex::split(text)
-                .ok_or_else(|| Error::Input(format!("a quote is not closed in `{text}`")))?,
-        );
-    }
-    flags.extend(given.library_path.iter().map(|folder| format!("-L{folder}")));
-    flags.extend(given.library.iter().map(|name| format!("-l{name}")));
-    // An absolute tolerance alone adds to the default relative one, as its help says.
-    let relative = given.relative.or(given.absolute.map(|_| Tolerance::DEFAULT_RELATIVE));
-    let tolerance = relative.map(|_| Tolerance { ulp: None, relative, absolute: given.absolute });
-    let exit = given.exit.unwrap_or(0).into();
-    Ok(ProgramOptions {
-        sources,
-        include: given.include,
-        defines: given.define,
-        flags,
-        data: given.data,
-        with_neighbours,
-        program: Program {
-            args: given.args,
-            exit,
-            cuda_errors: given.cuda_errors,
-            sort_lines: given.sort_lines,
-            ..Program::default()
-        },
-        ignore: given.ignore,
-        tolerances: Tolerances { strict: tolerance, contracted: tolerance, fast: tolerance },
-        noisy: given.noisy,
-        timeout: given.timeout,
-    })
 }
 
 fn accept_from(result: &Path) -> String {
@@ -204,7 +158,14 @@ pub fn pack(options: options::Pack) -> Result<u8> {
             .and_then(|suite| suite.matching(std::slice::from_ref(word)).map(drop))
             .is_ok()
     };
-    let mut work = if options.what.iter().any(|word| Path::new(word).exists() && !is_filter(word)) {
+    if options.program.run.is_some() && !options.what.is_empty() {
+        return Err(Error::Input(
+            "`--run` packs the project in this folder, and takes no files".to_owned(),
+        ));
+    }
+    let mut work = if options.program.run.is_some()
+        || options.what.iter().any(|word| Path::new(word).exists() && !is_filter(word))
+    {
         terminal.hear(Event::Note(
             "a pack of files is judged as `check` would, with no warpdiff.toml and no snapshots",
         ));

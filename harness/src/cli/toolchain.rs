@@ -6,27 +6,27 @@ use super::options;
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::report::{Terminal, installing_text};
-use crate::suite::{Release, Suite, ToolchainChoice};
+use crate::suite::{Library, Release, Suite, ToolchainChoice};
 use crate::toolchain::{self, Toolchain};
 
 pub fn toolchain(command: options::Toolchain) -> Result<u8> {
     match command {
-        options::Toolchain::Install { release } => install(&release),
+        options::Toolchain::Install { release, with } => install(&release, with),
         options::Toolchain::List { json } => list(json.as_deref()),
         options::Toolchain::Remove { release } => release.into_iter().try_for_each(remove),
     }
     .map(|()| 0)
 }
 
-fn install(names: &[String]) -> Result<()> {
+fn install(names: &[String], mut libraries: Vec<Library>) -> Result<()> {
     let parse =
         |name: &String| (name != "latest").then(|| name.parse().map_err(Error::Input)).transpose();
     let mut releases: Vec<Option<Release>> = names.iter().map(parse).collect::<Result<_>>()?;
-    if releases.is_empty() {
-        for choice in Suite::nearest(&files::current_dir()?)?
-            .into_iter()
-            .flat_map(|suite| suite.config.toolchains)
-        {
+    if releases.is_empty()
+        && let Some(suite) = Suite::nearest(&files::current_dir()?)?
+    {
+        libraries.extend(suite.config.libraries);
+        for choice in suite.config.toolchains {
             if let ToolchainChoice::Release(release) = choice {
                 releases.push(Some(release));
             }
@@ -39,7 +39,11 @@ fn install(names: &[String]) -> Result<()> {
     let mut failures = Vec::new();
     for release in releases {
         let name = release.map_or("(the latest)".to_owned(), |release| release.to_string());
-        match toolchain::install(release, || eprintln!("{}", installing_text(&name))) {
+        let announce = |name: &str| eprintln!("{}", installing_text(name));
+        let installed = toolchain::install(release, || announce(&name));
+        match installed
+            .and_then(|toolchain| toolchain.add_libraries(&libraries, announce).map(|()| toolchain))
+        {
             Ok(toolchain) => Terminal::print(&row(&toolchain)),
             Err(Error::Machine(why)) => failures.push(why),
             Err(error) => return Err(error),

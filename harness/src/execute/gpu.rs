@@ -2,9 +2,6 @@
 
 use std::borrow::Cow;
 use std::io;
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixDatagram};
-use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
@@ -13,7 +10,7 @@ use super::{Driver, Outcome, driver, program};
 use crate::build::{Failure, Image, Product};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
-use crate::process::{Command, Server, check_interrupt};
+use crate::process::{Command, Server, check_interrupt, take_turn};
 use crate::suite::{Case, Kind, Release, Stage, Verdict};
 
 /// For starting the driver, and for copying large buffers.
@@ -59,7 +56,7 @@ impl Gpu {
         self.worker.lock().unwrap().take_if(|worker| !worker.is_unused);
     }
 
-    /// Runs what `release` built on the device at index `device`.
+    /// Runs what `release` built on the device at index `device`. A project needs none.
     pub fn run(
         &self,
         case: &Case,
@@ -67,9 +64,18 @@ impl Gpu {
         release: Release,
         device: usize,
     ) -> Result<Vec<Outcome>> {
+        if let (Product::Project(tree), Kind::Program(how)) = (product, &case.kind) {
+            // Its command may reach a GPU on another machine, so it runs whether or not there is one here.
+            let first = self.driver()?.map(|driver| &driver.devices[0]);
+            let mut slot = self.worker.lock().unwrap();
+            slot.take_if(|_| first.is_some_and(|device| device.exclusive));
+            let _turn =
+                first.map(|device| take_turn(std::slice::from_ref(&device.uuid))).transpose()?;
+            return Ok(vec![program::run_project(case, how, tree)?]);
+        }
         let driver = self.driver()?.expect("a device was chosen");
         let mut slot = self.worker.lock().unwrap();
-        let _turn = take_turn(&driver.devices[device].uuid)?;
+        let _turn = take_turn(std::slice::from_ref(&driver.devices[device].uuid))?;
         let image = match (product, &case.kind) {
             (Product::Program(executable), Kind::Program(how)) => {
                 slot.take_if(|_| driver.devices[device].exclusive);
@@ -114,22 +120,6 @@ impl Drop for Gpu {
     }
 }
 
-/// Waits until no other warpdiff process is using a device. The lock is a socket's name, which
-/// needs no file and is freed however its holder ends.
-fn take_turn(uuid: &str) -> Result<Option<UnixDatagram>> {
-    loop {
-        match SocketAddr::from_abstract_name(format!("warpdiff-{uuid}"))
-            .and_then(|name| UnixDatagram::bind_addr(&name))
-        {
-            Err(error) if error.kind() == io::ErrorKind::AddrInUse => {
-                std::thread::sleep(Duration::from_millis(1))
-            }
-            turn => return Ok(turn.ok()),
-        }
-        check_interrupt()?;
-    }
-}
-
 fn broken(why: &str) -> Error {
     Error::Machine(format!(
         "the CUDA driver does not work: {why}\n`--executor ptx` runs kernels without it"
@@ -138,10 +128,7 @@ fn broken(why: &str) -> Error {
 
 impl Worker {
     fn start(device: usize) -> Result<Worker> {
-        // This path still works after the file has been replaced by a new build.
-        let server = Command::new(Path::new("/proc/self/exe"))
-            .env(worker::VARIABLE, device.to_string())
-            .serve()?;
+        let server = Command::myself().env(worker::VARIABLE, device.to_string()).serve()?;
         Ok(Worker { server, device, is_unused: true, case: None })
     }
 

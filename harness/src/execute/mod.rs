@@ -1,5 +1,6 @@
 //! Runs what was built, and says what came of it.
 
+mod collect;
 mod driver;
 mod evaluate;
 mod gpu;

@@ -4,19 +4,22 @@ use std::fs::{self, File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use super::collect::Listing;
 use super::{Device, Outcome, Output, Outputs, sorted, without};
-use crate::build::{Executable, Failure};
-use crate::digest::Digest;
+use crate::build::{Executable, Failure, Private, Tree, copy_tree};
 use crate::error::{Context, Result};
-use crate::process::{Command, End, Finished, OUTPUT_LIMIT};
-use crate::suite::{Case, Program, STDOUT, Verdict};
-use crate::value::{Array, Value};
+use crate::process::{Command, End, Finished};
+use crate::suite::{Case, DataFile, Program, STDOUT, Verdict};
+use crate::value::Value;
 use crate::{files, generate};
 
-/// Errors which say that the driver is too old for this build, not that the program is wrong.
-const TOO_NEW: [&str; 3] = [
+/// Errors which say that there is no GPU or driver fit for this build, not that the program is wrong.
+const UNFIT: [&str; 5] = [
+    "cudaErrorNoDevice",
+    "cudaErrorStubLibrary",
     "cudaErrorInsufficientDriver",
     "cudaErrorUnsupportedPtxVersion",
     "cudaErrorCallRequiresNewerDriver",
@@ -36,43 +39,76 @@ pub(super) fn run(
 ) -> Result<Outcome> {
     let scratch = files::scratch()?;
     let (work, errors) = (scratch.path().join("work"), scratch.path().join("errors"));
-    let mut command = install(&work, how, executable)?
-        .env(generate::WATCH_VARIABLE, &errors)
-        .without_env("CUDA_FORCE_PTX_JIT");
+    let mut command = install(&work, how, executable)?;
     if let Some(Device { uuid, .. }) = device {
         command = command.env("CUDA_VISIBLE_DEVICES", uuid);
     }
-    let finished = how
-        .env
-        .iter()
-        .fold(command, |command, (name, value)| command.env(name, value))
-        .run(case.timeout)?;
+    observe(case, how, command, &work, &errors)
+}
+
+/// Runs a project's command in a fresh copy of its built tree.
+pub(super) fn run_project(case: &Case, how: &Program, tree: &Tree) -> Result<Outcome> {
+    let project = how.project.as_ref().expect("a tree is built for a project");
+    let private = tree.private.clone().map_or_else(|| Private::claim(tree.id).map(Arc::new), Ok)?;
+    let (mut work, errors) = (private.part("work"), private.part("errors"));
+    let _ = (fs::remove_dir_all(&work), fs::remove_file(&errors));
+    match tree.private {
+        None => write_data(&work, &tree.files).cannot("prepare", &work)?,
+        // No file is compared, and test runners expect to be where they were built.
+        Some(_) if project.exit_only => work = private.tree(),
+        Some(_) => copy_tree(&private.tree(), &work, |_| true)?,
+    }
+    let outcome = observe(case, how, tree.shell(&project.run, &work), &work, &errors)?;
+    let idle = "the command used neither this cell's nvcc nor its ptxas, so it tested nothing";
+    Ok(outcome.and_then(|outputs| {
+        if tree.was_compiled() {
+            Ok(outputs)
+        } else {
+            Err(Failure::new(Verdict::Inconclusive, idle))
+        }
+    }))
+}
+
+/// Runs `command` in `work`. The program reports its CUDA errors to the file `errors`.
+fn observe(
+    case: &Case,
+    how: &Program,
+    command: Command,
+    work: &Path,
+    errors: &Path,
+) -> Result<Outcome> {
+    let exit_only = how.project.as_ref().is_some_and(|project| project.exit_only);
+    // A test may provoke an error on purpose.
+    let command = if exit_only { command } else { command.env(generate::WATCH_VARIABLE, errors) };
+    let command =
+        how.env.iter().fold(command.without_env("CUDA_FORCE_PTX_JIT"), |command, (name, value)| {
+            command.env(name, value)
+        });
+    let before = Listing::of(work)?;
+    let finished = command.run(case.timeout)?;
 
     let cuda_error =
         fs::read_to_string(errors).ok().and_then(|log| log.lines().next().map(str::to_owned));
-    if let Some(failure) = failure(how, &finished, cuda_error) {
-        return Ok(Err(failure));
+    match failure(how, &finished, cuda_error) {
+        Some(failure) => return Ok(Err(failure)),
+        None if exit_only => return Ok(Ok(Outputs::new())),
+        None => {}
     }
-    let tidy = |value| match value {
+    let tidy = |(name, value)| match value {
         Value::Text(text) => {
-            let text = without(&case.ignore, text.replace(&*work.to_string_lossy(), "."));
-            Output::new(Value::Text(if how.sort_lines { sorted(&text) } else { text }))
+            // Each cell has a folder of its own, which a program may print.
+            let text = [work, &work.with_file_name("tree")]
+                .iter()
+                .fold(text, |text, path| text.replace(&*path.to_string_lossy(), "."));
+            let text = without(&case.ignore, text);
+            (name, Output::new(Value::Text(if how.sort_lines { sorted(&text) } else { text })))
         }
-        array => Output::new(array),
+        array => (name, Output::new(array)),
     };
-    let mut outputs =
-        Outputs::from([(STDOUT.to_owned(), tidy(Value::from_bytes(finished.stdout)))]);
-    for entry in walkdir::WalkDir::new(&work) {
-        let entry = entry.cannot("read", &work)?;
-        let file = entry.metadata().cannot("read", entry.path())?;
-        if file.is_file() && file.modified().ok() != Some(untouched()) {
-            let name =
-                Path::new(".").join(entry.path().strip_prefix(&work).unwrap_or(entry.path()));
-            outputs
-                .insert(name.display().to_string(), tidy(read_output(entry.path(), file.len())?));
-        }
-    }
-    Ok(Ok(outputs))
+    let stdout = (STDOUT.to_owned(), Value::from_bytes(finished.stdout));
+    Ok(before
+        .written(work, &how.files, case.timeout)?
+        .map(|files| files.into_iter().chain([stdout]).map(tidy).collect()))
 }
 
 /// Makes the folder `work` with the program's data, puts the program beside it, and gives its command.
@@ -96,13 +132,22 @@ pub(super) fn install(work: &Path, how: &Program, executable: &Executable) -> Re
 fn lay_out(work: &Path, how: &Program, executable: &Executable) -> std::io::Result<()> {
     fs::write(work.with_file_name("program"), &executable.bytes[..])?;
     fs::set_permissions(work.with_file_name("program"), Permissions::from_mode(0o700))?;
+    write_data(work, &how.data)
+}
+
+fn write_data(work: &Path, files: &[DataFile]) -> std::io::Result<()> {
     fs::create_dir(work)?;
-    for data in &how.data {
+    for data in files {
         let path = work.join(&data.path);
         fs::create_dir_all(if data.contents.is_some() { files::folder_of(&path) } else { &path })?;
         if let Some(contents) = &data.contents {
             let mut file = File::create(&path)?;
             file.write_all(contents)?;
+            file.set_permissions(Permissions::from_mode(if data.executable {
+                0o755
+            } else {
+                0o644
+            }))?;
             file.set_modified(untouched())?;
         }
     }
@@ -111,22 +156,27 @@ fn lay_out(work: &Path, how: &Program, executable: &Executable) -> std::io::Resu
 
 fn failure(how: &Program, finished: &Finished, cuda_error: Option<String>) -> Option<Failure> {
     let too_new =
-        cuda_error.as_ref().filter(|error| TOO_NEW.iter().any(|name| error.starts_with(name)));
+        cuda_error.as_ref().filter(|error| UNFIT.iter().any(|name| error.starts_with(name)));
     if let Some(error) = too_new {
         return Some(Failure::new(
             Verdict::Skipped,
-            format!("the driver is too old for this build: {error}"),
+            format!("there is no GPU here, or its driver is too old for this build: {error}"),
         ));
     }
     let complaint = String::from_utf8_lossy(&finished.stderr);
-    // The dynamic loader speaks under the program's name, before any of the program runs.
-    if complaint.starts_with("../program: ")
-        && (complaint.contains("error while loading shared libraries")
-            || complaint.contains("' not found (required by"))
+    let is_from_loader = |line: &&str| {
+        line.contains(": error while loading shared libraries: ")
+            || line.contains("' not found (required by ")
+    };
+    if let Some(line) = complaint
+        .lines()
+        .next()
+        .filter(is_from_loader)
+        .filter(|_| finished.end != End::Exited(how.exit))
     {
         return Some(Failure::new(
             Verdict::Skipped,
-            format!("this machine lacks a library: {}", complaint.lines().next()?),
+            format!("this machine lacks a library: {line}"),
         ));
     }
     let cuda_error =
@@ -146,15 +196,4 @@ fn failure(how: &Program, finished: &Finished, cuda_error: Option<String>) -> Op
         said.lines().rev().take(3).map(|line| format!("\n> {line:.200}")).collect();
     last.reverse();
     Some(Failure::new(verdict, message + &last.concat()))
-}
-
-fn read_output(path: &Path, len: u64) -> Result<Value> {
-    // Too large to hold for every cell, so it compares by digest.
-    if len > OUTPUT_LIMIT as u64 {
-        let digest = Digest::of_file(path).cannot("read", path)?;
-        return Ok(Value::Text(format!("{len} bytes, blake3_{digest}\n")));
-    }
-    let bytes = fs::read(path).cannot("read", path)?;
-    Ok(Array::from_npy(&bytes[..], OUTPUT_LIMIT)
-        .map_or_else(|_| Value::from_bytes(bytes), Value::Array))
 }

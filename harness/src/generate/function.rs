@@ -42,9 +42,11 @@ impl Writer<'_> {
 
     fn head(&self, with_sources: bool) -> String {
         let uses = |ty| self.case.buffers().iter().any(|buffer| buffer.contents.ty() == ty);
+        // NVRTC has no C library, and declares `printf` itself.
+        let is_nvrtc = self.case.nvrtc;
         let headers = [
-            ("stdint.h", true),
-            ("stdio.h", self.variant.shape == Shape::Printf),
+            ("stdint.h", !is_nvrtc),
+            ("stdio.h", self.variant.shape == Shape::Printf && !is_nvrtc),
             ("cuda_fp16.h", uses(ScalarType::F16)),
             ("cuda_bf16.h", uses(ScalarType::Bf16)),
         ];

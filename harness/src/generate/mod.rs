@@ -14,6 +14,8 @@ use crate::suite::Case;
 
 /// Linked into every program, to report the CUDA errors that the program ignores.
 pub const WATCH_SOURCE: &str = include_str!("watch.cpp");
+/// Does the same for a project, in each of its CUDA files.
+pub const WATCH_HEADER: &str = include_str!("watch.h");
 /// Sends these calls through [`WATCH_SOURCE`].
 pub const WATCH_LINK_FLAG: &str =
     "-Xlinker=--wrap=main,--wrap=exit,--wrap=cudaGetLastError,--wrap=cudaDeviceReset";

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::baseline::Standing;
+use super::noise::Noise;
 use super::pair::{absent, between, missing, output};
 use super::{Evidence, Finding, Judge, Judgement, Key, Proposal, Record, Reference, Stored};
 use crate::execute::{Executor, Output, Outputs};
@@ -17,6 +18,7 @@ pub(super) struct Comparison<'a> {
     evidence: &'a Evidence,
     outputs: &'a Outputs,
     sound: &'a [bool],
+    noise: &'a Noise,
 }
 
 impl<'a> Comparison<'a> {
@@ -25,8 +27,17 @@ impl<'a> Comparison<'a> {
         index: usize,
         outputs: &'a Outputs,
         sound: &'a [bool],
+        noise: &'a Noise,
     ) -> Comparison<'a> {
-        Comparison { judge, case: judge.case, index, evidence: &judge.cells[index], outputs, sound }
+        Comparison {
+            judge,
+            case: judge.case,
+            index,
+            evidence: &judge.cells[index],
+            outputs,
+            sound,
+            noise,
+        }
     }
 
     fn own(&self, name: &str) -> Option<Output> {
@@ -35,6 +46,13 @@ impl<'a> Comparison<'a> {
 
     fn tolerance(&self, name: &str) -> Option<Tolerance> {
         self.case.tolerance_or_default(name, self.evidence.cell.float_mode)
+    }
+
+    fn allowance(&self, name: &str) -> Allowance<'a> {
+        Allowance {
+            spread: self.noise.get(name).map(|spread| (spread, 1)),
+            ..Allowance::of(self.tolerance(name))
+        }
     }
 
     /// An answer that is written out is exact unless the case says otherwise. One that is computed on
@@ -157,7 +175,7 @@ impl<'a> Comparison<'a> {
             _ if standing == Some(Standing::Root) && is_alone() => {
                 inconclusive("no other cell gave anything to compare with")
             }
-            _ if self.outputs.is_empty() && self.case.verdict.is_none() => inconclusive(
+            _ if self.outputs.is_empty() && !self.case.is_self_checking() => inconclusive(
                 "the launches changed no buffer and printed nothing; if they only assert, write `verdict = \"pass\"`",
             ),
             Some(Grade::Tolerated) => (Verdict::WithinTolerance, Some(told(Grade::Tolerated))),
@@ -208,10 +226,8 @@ impl<'a> Comparison<'a> {
                 }
                 (Some(got), Some(stored)) => {
                     let inexact = |index| got.is_inexact(index);
-                    stored.compare(
-                        &got,
-                        &Allowance { inexact: &inexact, ..Allowance::of(self.tolerance(name)) },
-                    )?
+                    stored
+                        .compare(&got, &Allowance { inexact: &inexact, ..self.allowance(name) })?
                 }
                 (None, None) => return None,
                 (got, stored) => {
@@ -252,7 +268,7 @@ impl<'a> Comparison<'a> {
         let against = Reference::Baseline(other.key().describe_beside(&self.evidence.key()));
         let mut findings = between(self.case, self.outputs, theirs, against, |name| Allowance {
             only_floats,
-            ..Allowance::of(self.tolerance(name))
+            ..self.allowance(name)
         });
         findings.retain(|finding| !self.case.expect.contains_key(&finding.output));
         findings

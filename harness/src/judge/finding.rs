@@ -67,9 +67,20 @@ impl Finding {
         } else {
             ""
         };
+        let growth = self.difference.growth;
+        let is_long = case.kernel().is_none()
+            && self.difference.total >= 10
+            && growth.iter().any(|size| *size > 0.0);
+        let sizes =
+            growth.map(|size| if size == 0.0 { "0".to_owned() } else { format!("{size:.1e}") });
+        let growth = if is_long {
+            format!("\nlargest difference in each fifth: {}", sizes.join(", "))
+        } else {
+            String::new()
+        };
         let place = first.place.within(&self.output);
         format!(
-            "{}\nfirst: {place} = {}, {other} {}{}{caveat}",
+            "{}\nfirst: {place} = {}, {other} {}{}{growth}{caveat}",
             self.summary(),
             first.got,
             first.want,

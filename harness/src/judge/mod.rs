@@ -3,6 +3,7 @@
 mod baseline;
 mod compare;
 mod finding;
+mod noise;
 mod pair;
 mod records;
 
@@ -139,8 +140,9 @@ fn apply_flaw(evidence: &Evidence, plain: Judgement) -> Judgement {
 
 impl Judge<'_> {
     pub fn judge(&self) -> Vec<Judgement> {
+        let noise = self.noise();
         let instabilities: Vec<_> =
-            self.cells.iter().map(|evidence| self.instability(evidence)).collect();
+            self.cells.iter().map(|evidence| self.instability(evidence, &noise)).collect();
         let is_sound = |index: usize| {
             let evidence = &self.cells[index];
             let is_known_wrong =
@@ -160,7 +162,9 @@ impl Judge<'_> {
                 (_, Some(failure), _) => {
                     Judgement::new(failure.verdict, Some(failure.message.clone()))
                 }
-                (_, _, Some(outputs)) => Comparison::new(self, index, outputs, &sound).judge(),
+                (_, _, Some(outputs)) => {
+                    Comparison::new(self, index, outputs, &sound, &noise).judge()
+                }
                 (_, _, None) => Judgement::new(Verdict::Built, None),
             };
             let judgement = self.apply_expected_verdict(evidence, plain);
@@ -178,7 +182,7 @@ impl Judge<'_> {
     }
 
     /// The verdict for a cell whose runs disagree.
-    fn instability(&self, evidence: &Evidence) -> Option<Judgement> {
+    fn instability(&self, evidence: &Evidence, noise: &noise::Noise) -> Option<Judgement> {
         let (first, others) = evidence.runs.split_first()?;
         let tell = |run: &Outcome| {
             run.as_ref()
@@ -186,7 +190,7 @@ impl Judge<'_> {
         };
         others.iter().find_map(|other| match (first, other) {
             (Ok(first), Ok(other)) => {
-                let findings = pair::between_runs(self.case, &evidence.cell, other, first);
+                let findings = pair::between_runs(self.case, &evidence.cell, noise, other, first);
                 let reason = findings.first()?.describe(self.case);
                 Some(Judgement {
                     findings,

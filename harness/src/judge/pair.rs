@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::noise::Noise;
 use super::{Finding, Reference};
 use crate::execute::{Output, Outputs};
 use crate::plan::Cell;
@@ -42,12 +43,12 @@ fn compare(got: Option<Output>, want: Option<Output>, allowance: Allowance) -> O
 }
 
 /// Every difference between two runs' outputs.
-pub(super) fn between(
+pub(super) fn between<'a>(
     case: &Case,
     got: &Outputs,
     want: &Outputs,
     against: Reference,
-    allowance: impl Fn(&str) -> Allowance<'static>,
+    allowance: impl Fn(&str) -> Allowance<'a>,
 ) -> Vec<Finding> {
     let names: BTreeSet<&String> = got.keys().chain(want.keys()).collect();
     let differing = names.into_iter().filter_map(|name| {
@@ -62,12 +63,16 @@ pub(super) fn between(
 pub(super) fn between_runs(
     case: &Case,
     cell: &Cell,
+    noise: &Noise,
     got: &Outputs,
     want: &Outputs,
 ) -> Vec<Finding> {
     let allowance = |name: &str| {
         if case.noisy {
-            Allowance::of(case.tolerance(name, cell.float_mode))
+            Allowance {
+                spread: noise.get(name).map(|spread| (spread, 1)),
+                ..Allowance::of(case.tolerance(name, cell.float_mode))
+            }
         } else {
             Allowance::EXACT
         }

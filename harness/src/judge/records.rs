@@ -122,14 +122,19 @@ impl Stored {
             return None;
         }
         let inexact = |index| (allowance.inexact)(index * step);
-        let seen = got
-            .value
-            .sample(*step)
-            .compare(samples, &Allowance { inexact: &inexact, ..*allowance });
+        let seen = got.value.sample(*step).compare(
+            samples,
+            &Allowance {
+                inexact: &inexact,
+                spread: allowance.spread.map(|(spread, _)| (spread, *step)),
+                ..*allowance
+            },
+        );
         let seen = seen.map(|mut difference| {
             difference.first.place = match difference.first.place {
                 Place::Index(index) => Place::Index(index * step),
                 Place::Line(line) => Place::Line((line - 1) * step + 1),
+                Place::Column(line, column) => Place::Column((line - 1) * step + 1, column),
                 other => other,
             };
             Difference { sampled: true, ..difference }
@@ -217,7 +222,9 @@ impl Records {
     /// Why these records cannot all be right, if they cannot.
     pub fn dispute(&self, case: &Case) -> Option<String> {
         // A host reference has judged every output, though only a run knows its answers.
-        let is_open = !case.integers_follow_float_mode && case.reference.as_deref() != Some(HOST);
+        let is_open = case.repeat == 1
+            && !case.integers_follow_float_mode
+            && case.reference.as_deref() != Some(HOST);
         let (first_key, first) = self.0.first_key_value().filter(|_| is_open)?;
         self.0.iter().filter(|(_, record)| !Arc::ptr_eq(record, first)).find_map(|(key, record)| {
             let stored = |record: &Record, name: &str| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Event, Listener};
 use crate::error::{Error, Result};
 use crate::plan::{Axes, Baseline, Slot};
-use crate::suite::{Arch, Config, Flags, Profile, Release, ToolchainChoice};
+use crate::suite::{Arch, Config, Flags, Library, Profile, Release, ToolchainChoice};
 use crate::toolchain::{self, Toolchain};
 
 #[derive(
@@ -40,6 +40,8 @@ pub struct Wanted {
     pub label: Release,
     found: Option<Arc<Toolchain>>,
     may_install: bool,
+    /// To add to the toolchain, if it is one that warpdiff installed.
+    libraries: Vec<Library>,
     /// The user named it, so to go without it is an error and not a skip.
     is_required: bool,
 }
@@ -65,6 +67,7 @@ impl Choices {
                 label: toolchain.release,
                 found: Some(Arc::clone(toolchain)),
                 may_install: false,
+                libraries: Vec::new(),
                 is_required,
             };
             match choice {
@@ -82,12 +85,16 @@ impl Choices {
                     let is_configured = config.toolchains.iter().any(|other| matches!(other, ToolchainChoice::Release(other) if other.series() == release.series()));
                     wanted.push(Wanted {
                         label: *release,
+                        libraries: Vec::new(),
                         found,
                         may_install: self.install || (config.install && is_configured),
                         is_required,
                     });
                 }
             }
+        }
+        if self.install || config.install {
+            wanted.iter_mut().for_each(|wanted| wanted.libraries = config.libraries.clone());
         }
         in_order(wanted)
     }
@@ -143,6 +150,7 @@ impl Choices {
         for &arch in if self.archs.is_empty() { &config.archs } else { &self.archs } {
             archs.extend(Some(arch).filter(|arch| !archs.contains(arch)));
         }
+        let (profiles_chosen, archs_chosen) = (!self.profiles.is_empty(), !archs.is_empty());
         if archs.is_empty() {
             archs.push(default_arch()?);
         }
@@ -153,6 +161,8 @@ impl Choices {
             baseline: self.baseline.clone(),
             known_profiles,
             oldest: None,
+            profiles_chosen,
+            archs_chosen,
         })
     }
 
@@ -247,6 +257,15 @@ impl Wanted {
                 },
             },
         };
+        if let Some(toolchain) = slot.toolchain.as_ref().ok().filter(|toolchain| toolchain.managed)
+        {
+            // The cells that need a library that cannot be had will say so themselves.
+            match toolchain.add_libraries(&self.libraries, |name| listener(Event::Installing(name)))
+            {
+                Err(Error::Machine(why)) => listener(Event::Note(&why)),
+                other => other?,
+            }
+        }
         let problem =
             slot.toolchain.as_ref().map_or_else(Some, |toolchain| toolchain.host.as_ref().err());
         match problem.filter(|_| self.is_required) {

@@ -60,6 +60,9 @@ pub struct CaseResult {
     pub name: String,
     pub about: String,
     pub groups: Vec<Group>,
+    /// What repeated runs of the baseline showed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
     /// Values that `warpdiff accept` would record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proposal: Option<Snapshot>,
@@ -132,6 +135,7 @@ pub(super) fn describe(
     builds: &[&Build],
     judgements: Vec<Judgement>,
     changes: Changes,
+    remarks: Vec<String>,
 ) -> (CaseResult, Vec<CellResult>) {
     // Passing cells are lettered first, so that A is right wherever anything is.
     let is_right = |index: &usize| {
@@ -180,7 +184,14 @@ pub(super) fn describe(
     let groups = groups.iter().enumerate().map(group).collect();
     let (name, about) = (case.name.clone(), case.about.clone());
     (
-        CaseResult { name, about, groups, proposal: changes.proposed, refusal: changes.refusal },
+        CaseResult {
+            name,
+            about,
+            groups,
+            remarks,
+            proposal: changes.proposed,
+            refusal: changes.refusal,
+        },
         results,
     )
 }

@@ -51,7 +51,8 @@ impl Engine {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.unwrap_or_else(cores)).build();
         let pool =
             pool.map_err(|cause| Error::Machine(format!("cannot start threads: {cause}")))?;
-        let engine = Engine { pool, builder: Builder::new()?, executor, gpu };
+        let engine =
+            Engine { builder: Builder::new(pool.current_num_threads())?, pool, executor, gpu };
         if !crate::execute::is_driver_present() {
             engine.driver()?;
         }
@@ -99,7 +100,10 @@ impl Engine {
     pub fn build(&self, subjects: &mut [Subject], listener: Listener) -> Result<()> {
         let mut builds = Vec::new();
         self.pump(subjects, listener, |message, _, _, listener| {
-            if let Message::Built(subject, cell, build) = message {
+            if let Message::Built(subject, cell, mut build) = message {
+                if let Ok(Product::Project(tree)) = &mut build.product {
+                    *tree = tree.packed()?;
+                }
                 builds.push((subject, cell, build));
                 listener(Event::CellDone);
             }
@@ -189,10 +193,18 @@ impl Engine {
     ) -> Result<usize> {
         let subject = &tasks.subjects[index];
         let planned = &subject.cells[cell].0;
-        let (mut evidence, device) = self.place(planned)?;
+        let (mut evidence, mut device) = self.place(planned)?;
+        // A project's command may reach a GPU that this machine cannot see.
+        if subject.case.project().is_some() && self.gpu.is_some() {
+            (evidence.site.executor, device) = (Executor::Gpu, Some(0));
+        }
         evidence.build = build.product.as_ref().map(drop).map_err(Failure::clone);
-        if let Ok(Product::Kernel(image)) = &build.product {
-            evidence.flaw = image.flaw.clone();
+        match &build.product {
+            Ok(Product::Kernel(image)) => evidence.flaw = image.flaw.clone(),
+            Ok(Product::Project(tree)) => {
+                evidence.cell.float_mode = tree.float_mode.unwrap_or(planned.float_mode)
+            }
+            _ => {}
         }
         let skip = |why: String| vec![Err(Failure::new(Verdict::Skipped, why))];
         let mut code = None;
@@ -204,7 +216,7 @@ impl Engine {
             (_, Executor::Gpu, None) => {
                 evidence.runs = skip(format!("no GPU here runs {}", planned.arch))
             }
-            (Ok(Product::Program(_)), ..) => {
+            (Ok(Product::Program(_) | Product::Project(_)), ..) => {
                 evidence.runs = skip("built, but a program runs only on a GPU".to_owned())
             }
             _ if planned.jit => {

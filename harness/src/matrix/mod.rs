@@ -81,7 +81,7 @@ impl Subject {
         let snapshot = store.map(|store| store.read(&case)).transpose()?;
         let is_recorded = snapshot.as_ref().is_some_and(|snapshot| {
             let has = |name: &String| snapshot.records.0.keys().any(|key| key.profile == *name);
-            let mut selected = axes.profiles.iter().filter(|profile| case.runs_under(profile));
+            let mut selected = axes.profiles_for(&case).into_iter();
             // The snapshot's baseline then stands in when values are proposed.
             snapshot.is_of(&case)
                 && !case.integers_follow_float_mode
@@ -94,9 +94,10 @@ impl Subject {
                 && axes.baseline.profile_for(&case).is_none_or(|name| has(&name))
                 && selected.all(|profile| has(&profile.name))
         });
-        let expects_failure = case.verdict.is_some_and(Verdict::is_failing);
+        let has_no_values = case.verdict.is_some_and(Verdict::is_failing)
+            || case.project().is_some_and(|project| project.exit_only);
         let planned =
-            plan::plan(&case, axes, !(is_recorded || expects_failure || case.is_fully_expected()));
+            plan::plan(&case, axes, !(is_recorded || has_no_values || case.is_fully_expected()));
         let batches = plan::batches(&planned);
         let supply = |(cell, recipe): plan::Planned| {
             let recipe = recipe.map_err(|why| Failure::new(Verdict::Skipped, why));

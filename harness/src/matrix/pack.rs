@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{Choices, Subject, Supply};
-use crate::build::Failure;
+use crate::build::{Build, Failure, Product};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::plan::{Baseline, Cell};
@@ -125,6 +125,18 @@ impl Pack {
             subject.unbatch();
         }
         Ok(())
+    }
+
+    /// The shared libraries that its projects need on the machine that runs them.
+    pub fn needs(&self) -> std::collections::BTreeSet<&str> {
+        let trees =
+            self.subjects.iter().flat_map(|subject| &subject.cells).filter_map(|(_, supply)| {
+                match supply {
+                    Supply::Built(Build { product: Ok(Product::Project(tree)), .. }) => Some(tree),
+                    _ => None,
+                }
+            });
+        trees.flat_map(|tree| &tree.needs).map(String::as_str).collect()
     }
 
     /// Each cell, with its failure if it did not build.

@@ -73,13 +73,19 @@ impl<'a> Progress<'a> {
         gpu: Option<&Gpu>,
         store: Option<&Store>,
     ) -> Result<(CaseResult, Vec<CellResult>)> {
-        let (mut evidence, mut judgements) = self.judge(baseline);
+        let Subject { case, snapshot, .. } = self.subject;
+        let root =
+            (case.repeat > 1).then(|| self.with_judge(baseline, |judge| judge.root()).1).flatten();
+        if let Some((gpu, root)) = gpu.zip(root) {
+            (1..case.repeat).try_for_each(|_| self.run_again(gpu, root))?;
+        }
+        let judge = |judge: &Judge| (judge.judge(), judge.remarks());
+        let (mut evidence, (mut judgements, mut remarks)) = self.with_judge(baseline, judge);
         if let Some(gpu) = gpu
             && self.run_failures_again(gpu, &judgements)?
         {
-            (evidence, judgements) = self.judge(baseline);
+            (evidence, (judgements, remarks)) = self.with_judge(baseline, judge);
         }
-        let Subject { case, snapshot, .. } = self.subject;
         let mut changes = snapshot
             .as_ref()
             .map(|snapshot| Changes::gather(case, snapshot, &evidence, &judgements))
@@ -88,19 +94,18 @@ impl<'a> Progress<'a> {
             store.propose(case, &mut changes)?;
         }
         let builds: Vec<&Build> = self.cells.iter().flatten().map(|(_, build, _)| build).collect();
-        Ok(document::describe(case, &evidence, &builds, judgements, changes))
+        Ok(document::describe(case, &evidence, &builds, judgements, changes, remarks))
     }
 
-    fn judge(&self, baseline: &Baseline) -> (Vec<Evidence>, Vec<Judgement>) {
+    fn with_judge<T>(&self, baseline: &Baseline, ask: impl Fn(&Judge) -> T) -> (Vec<Evidence>, T) {
         let with_runs = |(evidence, _, code): &(Evidence, Build, Option<Code>)| match code {
             Some(code) => Evidence { runs: self.runs[code].clone(), ..evidence.clone() },
             None => evidence.clone(),
         };
         let cells: Vec<Evidence> = self.cells.iter().flatten().map(with_runs).collect();
         let snapshot = self.subject.snapshot.as_ref().map(|snapshot| &snapshot.records);
-        let judgements =
-            Judge { case: &self.subject.case, snapshot, baseline, cells: &cells }.judge();
-        (cells, judgements)
+        let answer = ask(&Judge { case: &self.subject.case, snapshot, baseline, cells: &cells });
+        (cells, answer)
     }
 
     /// Runs each failing cell, and the cell that it was held to, in a fresh worker. False if there is none.
@@ -111,27 +116,35 @@ impl<'a> Progress<'a> {
         for index in
             failing.flat_map(|(index, judgement)| [Some(index), judgement.baseline]).flatten()
         {
-            let Some((
-                evidence,
-                Build { product: Ok(product), .. },
-                Some(code @ Code::Machine { device, .. }),
-            )) = &self.cells[index]
+            let code = self.cells[index].as_ref().and_then(|(.., code)| *code);
+            let Some(code) = code
+                .filter(|code| matches!(code, Code::Machine { .. }) && !repeated.contains(code))
             else {
                 continue;
             };
-            if repeated.contains(code) {
-                continue;
-            }
             // Once a fresh worker has given these very bits, an old one is not what caused them.
-            let result = self.runs[code][0].as_ref().ok().map(digest_of);
+            let result = self.runs[&code][0].as_ref().ok().map(digest_of);
             if !results.contains(&result) {
                 results.push(result);
                 gpu.refresh();
             }
-            repeated.push(*code);
+            repeated.push(code);
+            self.run_again(gpu, index)?;
+        }
+        Ok(!repeated.is_empty())
+    }
+
+    /// Does nothing for a cell that was evaluated, since that gives the same each time.
+    fn run_again(&mut self, gpu: &Gpu, index: usize) -> Result<()> {
+        if let Some((
+            evidence,
+            Build { product: Ok(product), .. },
+            Some(code @ Code::Machine { device, .. }),
+        )) = &self.cells[index]
+        {
             let outcomes = gpu.run(&self.subject.case, product, evidence.cell.release, *device)?;
             self.add_runs(*code, outcomes);
         }
-        Ok(!repeated.is_empty())
+        Ok(())
     }
 }

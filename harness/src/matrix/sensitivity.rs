@@ -36,7 +36,7 @@ impl Subject {
         };
         let image = match supply.build(builder, &self.case, cell)?.product {
             Ok(Product::Kernel(image)) => image,
-            Ok(Product::Program(_)) => return unmeasured("it is a program".to_owned()),
+            Ok(_) => return unmeasured("it is a program".to_owned()),
             Err(failure) => return unmeasured(failure.message),
         };
         let started = Instant::now();

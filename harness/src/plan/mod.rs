@@ -23,11 +23,25 @@ pub struct Axes {
     pub toolchains: Vec<Slot>,
     pub profiles: Vec<Profile>,
     pub archs: Vec<Arch>,
+    /// Whether the user chose these. A project is otherwise built as it builds itself.
+    pub profiles_chosen: bool,
+    pub archs_chosen: bool,
     pub baseline: Baseline,
     /// The profiles that a baseline may name.
     pub known_profiles: Vec<Profile>,
     /// A toolchain of which only the baseline is built, for a run that is one part of a larger one.
     pub oldest: Option<Slot>,
+}
+
+impl Axes {
+    pub fn profiles_for(&self, case: &Case) -> Vec<&Profile> {
+        let is_own_choice = case.project().is_some() && !self.profiles_chosen;
+        let is_wanted = |profile: &&Profile| {
+            !is_own_choice || !case.profiles.is_empty() || profile.name == Profile::AS_BUILT
+        };
+        let offered = if is_own_choice { &self.known_profiles } else { &self.profiles };
+        offered.iter().filter(is_wanted).filter(|profile| case.runs_under(profile)).collect()
+    }
 }
 
 /// The user's choice of what to hold other cells to: a profile, a release, or both.
@@ -40,7 +54,11 @@ pub struct Baseline {
 impl Baseline {
     /// The profile that all others are held to; none if each is held to itself on another release.
     pub fn profile_for(&self, case: &Case) -> Option<String> {
-        let usual = if case.is_ptx() { "O0" } else { "debug" };
+        let usual = match case.project() {
+            Some(_) => Profile::AS_BUILT,
+            None if case.is_ptx() => "O0",
+            None => "debug",
+        };
         let is_excluded = !case.profiles.iter().any(|name| name == usual);
         let own = case.profiles.first().filter(|_| is_excluded).map_or(usual, String::as_str);
         self.profile.clone().or(self.release.is_none().then(|| own.to_owned()))
@@ -96,6 +114,8 @@ pub struct Recipe {
     /// All but the architecture.
     pub flags: Flags,
     pub route: Route,
+    /// False leaves a project the architectures that its own build names.
+    pub sets_arch: bool,
 }
 
 impl Recipe {
@@ -112,8 +132,7 @@ pub type Planned = (Cell, Result<Recipe, String>);
 
 /// The cells of a case, by release, then architecture, variant and profile.
 pub fn plan(case: &Case, axes: &Axes, needs_baseline: bool) -> Vec<Planned> {
-    let selected: Vec<&Profile> =
-        axes.profiles.iter().filter(|profile| case.runs_under(profile)).collect();
+    let selected = axes.profiles_for(case);
     let baseline =
         axes.baseline.profile_for(case).filter(|_| needs_baseline && !selected.is_empty());
     let baseline = baseline.and_then(|name| Profile::find(&name, &axes.known_profiles).ok());
@@ -131,17 +150,21 @@ pub fn plan(case: &Case, axes: &Axes, needs_baseline: bool) -> Vec<Planned> {
     let oldest = axes.oldest.iter().map(|slot| (slot, &baseline_only));
     for (slot, columns) in oldest.chain(axes.toolchains.iter().map(|slot| (slot, &columns))) {
         for &arch in &axes.archs {
-            cells.extend(
-                columns
-                    .iter()
-                    .map(|(variant, profile)| plan_cell(case, variant, slot, profile, arch)),
-            );
+            cells.extend(columns.iter().map(|(variant, profile)| {
+                plan_cell(case, variant, slot, profile, (arch, axes.archs_chosen))
+            }));
         }
     }
     cells
 }
 
-fn plan_cell(case: &Case, variant: &str, slot: &Slot, profile: &Profile, arch: Arch) -> Planned {
+fn plan_cell(
+    case: &Case,
+    variant: &str,
+    slot: &Slot,
+    profile: &Profile,
+    (arch, sets_arch): (Arch, bool),
+) -> Planned {
     let is_program = case.kernel().is_none();
     let mut own = [&case.flags[..], &profile.flags].concat();
     if is_program {
@@ -167,14 +190,21 @@ fn plan_cell(case: &Case, variant: &str, slot: &Slot, profile: &Profile, arch: A
     let recipe = slot.toolchain.clone().and_then(|toolchain| {
         check_supported(case, &toolchain, &flags, arch)?;
         let route = match (flags.is_relocatable(), flags.is_routable()) {
+            _ if profile.jit && case.project().is_some() => {
+                return Err("a project's own build decides what the driver compiles".to_owned());
+            }
             _ if is_program => Route::Program,
+            _ if case.nvrtc && flags.is_lto() => {
+                return Err("NVRTC's PTX cannot be optimised at link time".to_owned());
+            }
             _ if profile.jit => Route::Jit,
             (true, true) => Route::LinkPtx,
+            (true, false) if case.nvrtc => Route::LinkPtx,
             (true, false) => Route::LinkObjects,
             (false, true) if toolchain.ptxas.is_some() => Route::Staged,
             (false, _) => Route::Plain,
         };
-        Ok(Recipe { toolchain, flags, route })
+        Ok(Recipe { toolchain, flags, route, sets_arch })
     });
     (cell, recipe)
 }

@@ -17,6 +17,13 @@ use crate::error::{Error, Result};
 static LIVE: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
+static SHARES_GROUP: AtomicBool = AtomicBool::new(false);
+
+/// For a process that is itself in a group which warpdiff kills.
+pub fn keep_children_in_this_group() {
+    SHARES_GROUP.store(true, Ordering::SeqCst);
+}
+
 /// Fails once a signal has asked this process to stop.
 pub fn check_interrupt() -> Result<()> {
     if INTERRUPTED.load(Ordering::SeqCst) { Err(Error::Interrupted) } else { Ok(()) }
@@ -47,7 +54,8 @@ fn kill_all() {
 
 fn kill(leader: Pid) {
     // Failing means that the group is already empty.
-    let _ = kill_process_group(leader, Signal::KILL);
+    let _ = kill_process_group(leader, Signal::KILL)
+        .or_else(|_| rustix::process::kill_process(leader, Signal::KILL));
 }
 
 pub(super) struct Group {
@@ -58,7 +66,9 @@ pub(super) struct Group {
 impl Group {
     /// With `dies_with_thread`, the leader goes even if this process is killed outright.
     pub fn start(mut command: std::process::Command, dies_with_thread: bool) -> io::Result<Group> {
-        command.process_group(0);
+        if !SHARES_GROUP.load(Ordering::SeqCst) {
+            command.process_group(0);
+        }
         let die_with_parent =
             || Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?);
         if dies_with_thread {

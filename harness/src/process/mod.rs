@@ -1,6 +1,7 @@
 //! Every child process: time-outs, process groups and capped output.
 
 mod group;
+mod turn;
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
@@ -14,7 +15,8 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use group::Group;
-pub use group::{check_interrupt, stop_children_on_signals};
+pub use group::{check_interrupt, keep_children_in_this_group, stop_children_on_signals};
+pub use turn::take_turn;
 
 use crate::error::{Context, Result};
 
@@ -51,6 +53,11 @@ pub struct Finished {
 impl Command {
     pub fn new(program: impl Into<PathBuf>) -> Command {
         Command { program: program.into(), args: Vec::new(), folder: None, env: Vec::new() }
+    }
+
+    /// This executable again. The path still works after a new build has replaced the file.
+    pub fn myself() -> Command {
+        Command::new("/proc/self/exe")
     }
 
     /// The program's name without its folder.
@@ -99,10 +106,22 @@ impl Command {
         Ok(Server { requests, replies: io::BufReader::with_capacity(1 << 16, replies), group })
     }
 
+    /// Becomes this command. It returns only with an error.
+    pub fn hand_over<T>(&self) -> Result<T> {
+        Err(std::os::unix::process::CommandExt::exec(&mut self.prepare()))
+            .cannot("run", &self.program)
+    }
+
     fn start(&self, stdin: Stdio, stderr: Stdio, dies_with_thread: bool) -> Result<Group> {
         check_interrupt()?;
+        let mut command = self.prepare();
+        command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr);
+        Group::start(command, dies_with_thread).cannot("run", &self.program)
+    }
+
+    fn prepare(&self) -> std::process::Command {
         let mut command = std::process::Command::new(&self.program);
-        command.args(&self.args).stdin(stdin).stdout(Stdio::piped()).stderr(stderr);
+        command.args(&self.args);
         if let Some(folder) = &self.folder {
             command.current_dir(folder);
         }
@@ -112,7 +131,7 @@ impl Command {
                 None => command.env_remove(name),
             };
         }
-        Group::start(command, dies_with_thread).cannot("run", &self.program)
+        command
     }
 }
 

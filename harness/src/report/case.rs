@@ -7,7 +7,6 @@ use crate::judge::Reference;
 use crate::matrix::{CaseResult, CellResult};
 use crate::process::quote;
 use crate::suite::Verdict;
-use crate::value::Place;
 
 /// More reasons than this repeat one another, and `--json` has them all.
 const MAX_REASONS: usize = 8;
@@ -202,16 +201,9 @@ fn advice(case: &CaseResult, cells: &[CellResult], accept: Option<&str>) -> Vec<
     lines.extend(failing.and_then(|cell| {
         Some(format!("to build {} {}: {}", cell.toolchain, cell.profile, cell.command.as_ref()?))
     }));
-    if let Some(cell) = cells.iter().find(|cell| cell.verdict == Verdict::Nondeterministic) {
-        let is_text = cell
-            .differences
-            .iter()
-            .any(|finding| matches!(finding.difference.first.place, Place::Line(_)));
-        let timings =
-            if is_text { "drop timings with `--ignore REGEX` (or `ignore`); " } else { "" };
-        lines.push(format!(
-            "next: {timings}if floats may vary from run to run, say `--noisy` (or `noisy = true`)"
-        ));
+    lines.extend(case.remarks.iter().cloned());
+    if cells.iter().any(|cell| cell.verdict == Verdict::Nondeterministic) {
+        lines.push("next: if numbers may vary from run to run, measure by how much with `--repeat 5` (or `repeat = 5`)".to_owned());
     }
     lines.extend(case.refusal.as_ref().map(|why| format!("no snapshot is proposed: {why}")));
     if let Some(accept) = accept.filter(|_| case.proposal.is_some()) {

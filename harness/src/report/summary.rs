@@ -37,6 +37,12 @@ pub fn summary_text(document: &Document) -> String {
         card.unwrap_or_default(),
         ran(Executor::Ptx)
     ));
+    if ran(Executor::Gpu) > 0 && document.gpu.is_none() {
+        lines.push(
+            "this machine has no GPU: a project's own command ran, and had to reach one itself"
+                .to_owned(),
+        );
+    }
     if ran(Executor::Ptx) > 0 {
         lines.push("for cells on the PTX executor, machine code was built and not run: wrong code from ptxas cannot show".to_owned());
     }
@@ -102,6 +108,11 @@ pub fn pack_text(pack: &Pack, path: &str) -> String {
         .iter()
         .take(8)
         .map(|(verdict, why)| format!("  {verdict}: {}\n", harmless(why).replace('\n', "\n    ")));
+    let needs: Vec<&str> = pack.needs().into_iter().collect();
+    let told = told.chain(
+        (!needs.is_empty())
+            .then(|| format!("the machine that runs it needs {}\n", harmless(&needs.join(", ")))),
+    );
     format!(
         "packed {cases}, {cells}: {}\n{}next, where there is a GPU: warpdiff run --pack {path}",
         tally(verdicts),

@@ -201,11 +201,11 @@ fn read_npy(node: Node, ty: ScalarType) -> Result<Array> {
     }
 }
 
-const LIMITS: [&str; 3] = ["ulp", "relative", "absolute"];
+const LIMITS: [&str; 4] = ["ulp", "relative", "absolute", "norm"];
 
 /// Limits for every float mode, and tables of limits for single modes.
 pub(super) fn read_tolerances(node: Node) -> Result<Tolerances> {
-    let table = node.table(&[LIMITS, ["strict", "contracted", "fast"]].concat())?;
+    let table = node.table(&[&LIMITS[..], &["strict", "contracted", "fast"]].concat())?;
     // A table with nothing in it admits nothing.
     let is_empty = node.entries()?.is_empty();
     let general =
@@ -220,6 +220,7 @@ fn read_limits(table: &Table) -> Result<Tolerance> {
     Ok(Tolerance {
         ulp: table.optional("ulp", Node::integer)?.map(Ulps),
         relative: table.optional("relative", Node::amount)?,
+        norm: table.optional("norm", Node::amount)?,
         absolute: table.optional("absolute", Node::amount)?,
     })
 }

@@ -43,6 +43,10 @@ pub struct Case {
     pub ignore: Vec<Pattern>,
     /// Runs may differ within the tolerance.
     pub noisy: bool,
+    /// How many times the baseline runs to measure its noise; 1 measures none.
+    pub repeat: usize,
+    /// NVRTC is the front end, in place of nvcc's.
+    pub nvrtc: bool,
     pub integers_follow_float_mode: bool,
     /// The verdict that counts as `pass`.
     pub verdict: Option<Verdict>,
@@ -101,6 +105,10 @@ pub struct Program {
     /// Failing CUDA calls are part of the program's normal work.
     pub cuda_errors: bool,
     pub sort_lines: bool,
+    /// How to read the files that it writes. The first match counts.
+    pub files: Vec<(super::Glob, super::Reading)>,
+    /// Its own commands, if it is not built from `sources`.
+    pub project: Option<super::Project>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -109,6 +117,7 @@ pub struct DataFile {
     pub path: PathBuf,
     /// `None` for a folder.
     pub contents: Option<serde_bytes::ByteBuf>,
+    pub executable: bool,
 }
 
 /// A regular expression in which `^` and `$` match at each line.
@@ -136,6 +145,15 @@ impl std::fmt::Display for Pattern {
 }
 
 impl Kind {
+    /// `usual` is for one compiler, and a project's build runs hundreds.
+    pub(super) fn compile_timeout(&self, usual: Duration) -> Duration {
+        if matches!(self, Kind::Program(Program { project: Some(_), .. })) {
+            usual * 12
+        } else {
+            usual
+        }
+    }
+
     pub(super) fn default_timeout(&self) -> Duration {
         Duration::from_secs(if matches!(self, Kind::Kernel(_)) { 10 } else { 300 })
     }
@@ -147,6 +165,19 @@ impl Case {
             Kind::Kernel(kernel) => Some(kernel),
             Kind::Program(_) => None,
         }
+    }
+
+    pub fn project(&self) -> Option<&super::Project> {
+        match &self.kind {
+            Kind::Program(program) => program.project.as_ref(),
+            Kind::Kernel(_) => None,
+        }
+    }
+
+    /// Whether a run that ends well is all that it asks for.
+    pub fn is_self_checking(&self) -> bool {
+        self.verdict == Some(Verdict::Pass)
+            || self.project().is_some_and(|project| project.exit_only)
     }
 
     pub fn buffers(&self) -> &[Buffer] {

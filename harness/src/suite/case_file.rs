@@ -8,6 +8,7 @@ use super::reader::{File, Node, Table};
 use super::{Buffer, Case, Config, Flags, Kernel, Kind, Launch, Profile, Program, STDOUT, Verdict};
 use super::{
     Codegen, HOST, argument, buffer, check_nvcc_path, codegen, function, known_bug, program,
+    project, reader,
 };
 use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
@@ -26,6 +27,7 @@ const COMMON_KEYS: &[&str] = &[
     "ignore",
     "tolerance",
     "noisy",
+    "repeat",
     "integers_follow_float_mode",
     "verdict",
     "known_bug",
@@ -35,61 +37,78 @@ const COMMON_KEYS: &[&str] = &[
     "profiles",
     "float_modes",
 ];
-const KERNEL_KEYS: &[&str] = &["buffers", "reference", "codegen"];
+const KERNEL_KEYS: &[&str] = &["buffers", "reference", "codegen", "compiler"];
 const FUNCTION_KEYS: &[&str] = &["variants", "formulas"];
 const PROGRAM_KEYS: &[&str] =
-    &["args", "env", "data", "libraries", "exit", "cuda_errors", "sort_lines"];
+    &["args", "env", "data", "libraries", "exit", "cuda_errors", "sort_lines", "files"];
 
 pub(super) fn load(name: &str, path: &Path, config: &Config) -> Result<Case> {
     let file = File::open(path)?;
     let folder = files::folder_of(path).canonicalize().bad_input(path)?;
-    check_nvcc_path(&folder).map_err(Error::Input)?;
-    file.read(&[COMMON_KEYS, KERNEL_KEYS, FUNCTION_KEYS, PROGRAM_KEYS].concat(), |table| {
-        let mut expect = BTreeMap::new();
-        expect.extend(
-            table
-                .optional("stdout", Node::string)?
-                .map(|text| (STDOUT.to_owned(), Value::Text(text))),
-        );
-        let kind = read_kind(table, &folder, &mut expect)?;
-        let sources = read_sources(table, &kind)?;
-        let timeout = table.optional("timeout", Node::seconds)?.or(config.timeout);
-        let mut case = Case {
-            name: name.to_owned(),
-            path: super::path_within(&config.cases, path),
-            about: table.optional("about", Node::string)?.unwrap_or_default(),
-            fingerprint: fingerprint(&file.text, &folder, &sources)?,
-            flags: read_case_flags(table)?,
-            expect,
-            tolerances: table.optional("tolerance", buffer::read_tolerances)?.unwrap_or_default(),
-            ignore: table.list("ignore", Node::parsed)?,
-            noisy: table.flag("noisy")?,
-            integers_follow_float_mode: table.flag("integers_follow_float_mode")?,
-            verdict: table.optional("verdict", read_verdict)?,
-            known_bugs: table.list("known_bug", |node| known_bug::read(node, config))?,
-            timeout: timeout.unwrap_or(kind.default_timeout()),
-            compile_timeout: table
-                .optional("compile_timeout", Node::seconds)?
-                .unwrap_or(config.compile_timeout),
-            min_arch: table.optional("min_arch", Node::parsed)?,
-            profiles: read_profiles(table, config)?,
-            float_modes: table.list("float_modes", Node::one_of)?,
-            reference: None,
-            computed: Vec::new(),
-            codegen: Vec::new(),
-            folder: folder.clone(),
-            sources,
-            kind,
-        };
-        read_checks(table, &mut case, config)?;
-        Ok(case)
-    })
+    file.read(
+        &[COMMON_KEYS, KERNEL_KEYS, FUNCTION_KEYS, PROGRAM_KEYS, project::KEYS].concat(),
+        |table| {
+            let root =
+                table.optional("project", |node| node.check(node.path()?.1.canonicalize()))?;
+            let folder = root.unwrap_or(folder);
+            check_nvcc_path(&folder).map_err(Error::Input)?;
+            let mut expect = BTreeMap::new();
+            expect.extend(
+                table
+                    .optional("stdout", Node::string)?
+                    .map(|text| (STDOUT.to_owned(), Value::Text(text))),
+            );
+            let kind = read_kind(table, &folder, config, &mut expect)?;
+            let sources = read_sources(table, &kind)?;
+            let timeout = table.optional("timeout", Node::seconds)?.or(config.timeout);
+            let mut case = Case {
+                name: name.to_owned(),
+                path: super::path_within(&config.cases, path),
+                about: table.optional("about", Node::string)?.unwrap_or_default(),
+                fingerprint: fingerprint(&file.text, &folder, &sources)?,
+                flags: read_case_flags(table)?,
+                expect,
+                tolerances: table
+                    .optional("tolerance", buffer::read_tolerances)?
+                    .unwrap_or_default(),
+                ignore: table.list("ignore", Node::parsed)?,
+                noisy: table.flag("noisy")? || table.get("repeat").is_some(),
+                repeat: table
+                    .optional("repeat", |node| node.check(reader::repeats(node.literal()?)))?
+                    .unwrap_or(1),
+                nvrtc: table.optional("compiler", read_compiler)?.unwrap_or(false),
+                integers_follow_float_mode: table.flag("integers_follow_float_mode")?,
+                verdict: table.optional("verdict", read_verdict)?,
+                known_bugs: table.list("known_bug", |node| known_bug::read(node, config))?,
+                timeout: timeout.unwrap_or(kind.default_timeout()),
+                compile_timeout: table
+                    .optional("compile_timeout", Node::seconds)?
+                    .unwrap_or(kind.compile_timeout(config.compile_timeout)),
+                min_arch: table.optional("min_arch", Node::parsed)?,
+                profiles: read_profiles(table, config)?,
+                float_modes: table.list("float_modes", Node::one_of)?,
+                reference: None,
+                computed: Vec::new(),
+                codegen: Vec::new(),
+                folder: folder.clone(),
+                sources,
+                kind,
+            };
+            read_checks(table, &mut case, config)?;
+            Ok(case)
+        },
+    )
 }
 
-fn read_kind(table: &Table, folder: &Path, expect: &mut BTreeMap<String, Value>) -> Result<Kind> {
+fn read_kind(
+    table: &Table,
+    folder: &Path,
+    config: &Config,
+    expect: &mut BTreeMap<String, Value>,
+) -> Result<Kind> {
     if table.get("function").is_some() {
         table.forbid(
-            &[PROGRAM_KEYS, &["launch"]].concat(),
+            &[PROGRAM_KEYS, project::KEYS, &["launch"]].concat(),
             "is not for a case that has a `function`",
         )?;
         return function::read(table, expect).map(Kind::Kernel);
@@ -97,7 +116,7 @@ fn read_kind(table: &Table, folder: &Path, expect: &mut BTreeMap<String, Value>)
     table.forbid(FUNCTION_KEYS, "needs a `function`")?;
     match table.get("launch") {
         Some(_) => read_kernel(table, expect).map(Kind::Kernel),
-        None => read_program(table, folder).map(Kind::Program),
+        None => read_program(table, folder, config).map(Kind::Program),
     }
 }
 
@@ -141,7 +160,7 @@ fn read_sources(table: &Table, kind: &Kind) -> Result<Vec<String>> {
     let sources =
         table.list("sources", |node| node.check(source_name(&node.path()?.0, endings)))?;
     // A function of CUDA's own needs none.
-    if sources.is_empty() && table.get("function").is_none() {
+    if sources.is_empty() && table.get("function").or(table.get("run")).is_none() {
         return Err(table.need("sources")?.error("a case needs at least one source"));
     }
     Ok(sources)
@@ -170,6 +189,14 @@ fn read_case_flags(table: &Table) -> Result<Vec<String>> {
     Ok(flags.concat().concat())
 }
 
+/// Whether it is NVRTC.
+fn read_compiler(node: Node) -> Result<bool> {
+    match node.literal()? {
+        name @ ("nvcc" | "nvrtc") => Ok(name == "nvrtc"),
+        name => Err(node.error(reader::unknown("compiler", name, ["nvcc", "nvrtc"].into_iter()))),
+    }
+}
+
 fn read_verdict(node: Node) -> Result<Verdict> {
     match node.one_of()? {
         verdict if verdict == Verdict::Pass || Verdict::is_symptom(verdict) => Ok(verdict),
@@ -177,7 +204,7 @@ fn read_verdict(node: Node) -> Result<Verdict> {
     }
 }
 
-fn read_program(table: &Table, folder: &Path) -> Result<Program> {
+fn read_program(table: &Table, folder: &Path, config: &Config) -> Result<Program> {
     table.forbid(
         KERNEL_KEYS,
         "needs a [[launch]] or a `function`; a case with neither is a program",
@@ -192,11 +219,16 @@ fn read_program(table: &Table, folder: &Path) -> Result<Program> {
         exit: table.optional("exit", Node::integer::<u8>)?.unwrap_or(0).into(),
         cuda_errors: table.flag("cuda_errors")?,
         sort_lines: table.flag("sort_lines")?,
+        files: project::read_file_rules(table)?,
+        project: project::read(table, config)?,
     })
 }
 
 fn read_kernel(table: &Table, expect: &mut BTreeMap<String, Value>) -> Result<Kernel> {
-    table.forbid(PROGRAM_KEYS, "is for programs, and this case has a [[launch]]")?;
+    table.forbid(
+        &[PROGRAM_KEYS, project::KEYS].concat(),
+        "is for programs, and this case has a [[launch]]",
+    )?;
     let nodes = table.named("buffers")?;
     let mut buffers = Vec::new();
     for &(name, node) in &nodes {

@@ -41,6 +41,8 @@ pub struct Config {
     pub toolchains: Vec<ToolchainChoice>,
     /// Whether to install the releases in `toolchains` that are missing.
     pub install: bool,
+    /// What to add to the toolchains that are installed.
+    pub libraries: Vec<super::Library>,
     /// The built-in profiles, then the user's.
     pub known_profiles: Vec<Profile>,
     /// The profiles that run when none is chosen.
@@ -55,6 +57,7 @@ pub struct Config {
 const KEYS: &[&str] = &[
     "toolchains",
     "install",
+    "libraries",
     "profiles",
     "profile",
     "archs",
@@ -73,6 +76,7 @@ impl Config {
             snapshots: root.join("snapshots"),
             toolchains: vec![ToolchainChoice::All],
             install: false,
+            libraries: Vec::new(),
             profiles: known_profiles[..Profile::DEFAULT_COUNT].to_vec(),
             known_profiles,
             archs: Vec::new(),
@@ -118,6 +122,7 @@ impl Config {
                 .optional("snapshots", Node::string)?
                 .map_or(config.snapshots, |path| root.join(path)),
             install: table.flag("install")?,
+            libraries: table.list("libraries", Node::one_of)?,
             archs: table.list("archs", Node::parsed)?,
             timeout: table.optional("timeout", Node::seconds)?,
             compile_timeout: table

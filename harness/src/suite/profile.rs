@@ -15,7 +15,7 @@ pub struct Profile {
 }
 
 /// Name, flags and host flags. nvcc's own `-O` never reaches device code; `-Xptxas -O` does.
-const BUILT_IN: [(&str, &str, &str); 13] = [
+const BUILT_IN: [(&str, &str, &str); 14] = [
     ("debug", "-G", "-g"),
     ("O0", "-Xptxas -O0", "-O0"),
     ("O1", "-Xptxas -O1", "-O1"),
@@ -29,9 +29,12 @@ const BUILT_IN: [(&str, &str, &str); 13] = [
     ("lto", "-dlto", "-O3"),
     ("few-registers", "-Xptxas -O3 -maxrregcount=24", "-O3"),
     ("jit", "", "-O3"),
+    (Profile::AS_BUILT, "", ""),
 ];
 
 impl Profile {
+    /// The profile that adds nothing.
+    pub const AS_BUILT: &str = "as-built";
     /// How many of the built-in profiles, from the first, run when none is chosen.
     pub const DEFAULT_COUNT: usize = 7;
 

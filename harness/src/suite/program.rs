@@ -42,6 +42,7 @@ pub struct ProgramOptions {
     pub ignore: Vec<Pattern>,
     pub tolerances: Tolerances,
     pub noisy: bool,
+    pub repeat: Option<usize>,
     pub timeout: Option<Duration>,
 }
 
@@ -63,12 +64,18 @@ impl ProgramOptions {
         );
         Flags::new(&flags).check_for_case().map_err(Error::Input)?;
 
-        let (data, notes) = self.gather_data(folder, &sources)?;
+        // A project has its whole folder.
+        let (data, notes) = if sources.is_empty() {
+            Default::default()
+        } else {
+            self.gather_data(folder, &sources)?
+        };
+        let name = stem(self.sources.first().map_or(folder, PathBuf::as_path));
         let args = self.program.args.iter().map(|arg| anchored(arg, folder)).collect();
         let kind = Kind::Program(Program { args, data, ..self.program });
         let case = Case {
-            name: stem(&self.sources[0]),
-            path: stem(&self.sources[0]),
+            path: name.clone(),
+            name,
             about: String::new(),
             fingerprint,
             folder: folder.to_owned(),
@@ -81,12 +88,14 @@ impl ProgramOptions {
             float_modes: Vec::new(),
             tolerances: self.tolerances,
             ignore: self.ignore,
-            noisy: self.noisy,
+            noisy: self.noisy || self.repeat.is_some(),
+            repeat: self.repeat.unwrap_or(1),
+            nvrtc: false,
             integers_follow_float_mode: false,
             verdict: None,
             known_bugs: Vec::new(),
             timeout: self.timeout.unwrap_or(kind.default_timeout()),
-            compile_timeout: config.compile_timeout,
+            compile_timeout: kind.compile_timeout(config.compile_timeout),
             min_arch: None,
             profiles: Vec::new(),
             kind,
@@ -236,7 +245,11 @@ impl<'a> Data<'a> {
     pub fn into_files(self) -> Vec<DataFile> {
         self.files
             .into_iter()
-            .map(|(path, contents)| DataFile { path, contents: contents.map(Into::into) })
+            .map(|(path, contents)| DataFile {
+                path,
+                contents: contents.map(Into::into),
+                executable: false,
+            })
             .collect()
     }
 }

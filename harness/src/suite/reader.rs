@@ -210,6 +210,14 @@ pub fn amount(text: &str) -> Result<f64, String> {
     number.ok_or_else(|| "expected a number that is not negative".to_owned())
 }
 
+/// Reads how often to run a baseline. Fewer than three runs say too little of a spread.
+pub fn repeats(text: &str) -> Result<usize, String> {
+    text.parse()
+        .ok()
+        .filter(|count| (3..=1000).contains(count))
+        .ok_or_else(|| "expected a number of runs from 3 to 1000".to_owned())
+}
+
 /// Reads a time-out.
 pub fn seconds(text: &str) -> Result<Duration, String> {
     const WEEK: f64 = 7.0 * 24.0 * 3600.0;

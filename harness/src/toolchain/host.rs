@@ -9,7 +9,7 @@ use super::{FLAG_VARIABLES, PROBE_TIMEOUT, environment_flags, stamp, target_fold
 use crate::process::Command;
 use crate::suite::{Flags, Release};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, serde::Deserialize)]
 pub struct Host {
     pub path: PathBuf,
     /// The first line of its `--version`.

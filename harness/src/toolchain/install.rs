@@ -17,7 +17,7 @@ pub const LICENCE: &str = "NVIDIA's CUDA Toolkit licence (https://docs.nvidia.co
 
 const TIMEOUT: Duration = Duration::from_secs(3600);
 /// Earlier wheels hold only ptxas.
-const FIRST_WHEELS: Release = Release::new(13, 0);
+pub(super) const FIRST_WHEELS: Release = Release::new(13, 0);
 const FIRST_CONDA: Release = Release::new(12, 0);
 
 pub(super) fn folder() -> Result<PathBuf> {
@@ -180,34 +180,43 @@ fn from_wheels(release: Option<Release>, stage: &Path) -> Result<PathBuf> {
     let exact = release
         .filter(|release| release.patch.is_some())
         .map(|release| format!("nvidia-cuda-nvcc=={release}.*"));
-    let target = stage.join("wheels");
-    run(pip().map_err(Error::Machine)?.arg("--target").arg(&target).arg(toolkit).args(exact))?;
-
-    let packages = target.join("nvidia");
-    let mut roots =
-        fs::read_dir(&packages).cannot("read", &packages)?.flatten().map(|entry| entry.path());
-    let root = roots
-        .find(|root| root.join("bin/nvcc").exists())
-        .ok_or("there is none")
-        .cannot("find nvcc in", &packages)?;
+    let root = wheels(&[toolkit].into_iter().chain(exact).collect::<Vec<_>>(), stage)?;
     add_links(&root).cannot("complete", &root)?;
+    fs::create_dir_all(root.join("nvvm/lib64"))
+        .and_then(|()| link(&root, "../../lib/libnvvm.so", "nvvm/lib64/libnvvm.so"))
+        .cannot("complete", &root)?;
     Ok(root)
 }
 
+/// Installs wheels under `stage`, and returns the folder that they share, such as `nvidia/cu13`.
+pub(super) fn wheels(requirements: &[String], stage: &Path) -> Result<PathBuf> {
+    let packages = stage.join("wheels/nvidia");
+    run(pip()
+        .map_err(Error::Machine)?
+        .arg("--target")
+        .arg(stage.join("wheels"))
+        .args(requirements))?;
+    let mut roots =
+        fs::read_dir(&packages).cannot("read", &packages)?.flatten().map(|entry| entry.path());
+    roots
+        .find(|root| root.join("lib").exists())
+        .ok_or("there is none")
+        .cannot("find a toolkit in", &packages)
+}
+
+fn link(root: &Path, target: &str, name: &str) -> std::io::Result<()> {
+    if root.join(name).exists() { Ok(()) } else { symlink(target, root.join(name)) }
+}
+
 /// Wheels cannot hold symbolic links, and nvcc and linkers look for these.
-fn add_links(root: &Path) -> std::io::Result<()> {
-    let link = |target: &str, name: &str| {
-        if root.join(name).exists() { Ok(()) } else { symlink(target, root.join(name)) }
-    };
+pub(super) fn add_links(root: &Path) -> std::io::Result<()> {
     for entry in fs::read_dir(root.join("lib"))?.collect::<Result<Vec<_>, _>>()? {
         let versioned = entry.file_name().to_string_lossy().into_owned();
         if let Some((library, _)) = versioned.split_once(".so.") {
-            link(&versioned, &format!("lib/{library}.so"))?;
+            link(root, &versioned, &format!("lib/{library}.so"))?;
         }
     }
-    link("lib", "lib64")?;
-    fs::create_dir_all(root.join("nvvm/lib64"))?;
-    link("../../lib/libnvvm.so", "nvvm/lib64/libnvvm.so")
+    link(root, "lib", "lib64")
 }
 
 fn pip() -> Result<Command, String> {
@@ -233,7 +242,7 @@ fn conda() -> Result<Command, String> {
     found.map(Command::new).ok_or_else(|| "it needs micromamba, mamba or conda on PATH".to_owned())
 }
 
-fn conda_create(prefix: &Path, packages: &[String]) -> Result<()> {
+pub(super) fn conda_create(prefix: &Path, packages: &[String]) -> Result<()> {
     let options = [
         "create",
         "--yes",

@@ -2,6 +2,7 @@
 
 mod host;
 mod install;
+mod library;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -26,7 +27,7 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
 const FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
 /// One nvcc release and its host compiler.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct Toolchain {
     pub release: Release,
     pub nvcc: PathBuf,
@@ -154,6 +155,11 @@ impl Toolchain {
             .and_then(|host| host.flag())
             .filter(|_| flags.host_compiler().is_none());
         Flags::new(host.into_iter().chain(flags.words()))
+    }
+
+    /// How to get a library that it lacks.
+    pub fn advice(&self, library: crate::suite::Library) -> String {
+        format!("to get it: warpdiff toolchain install {} --with {library}", self.release)
     }
 
     pub fn supports(&self, arch: Arch) -> bool {

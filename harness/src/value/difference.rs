@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Array, ScalarType, Tolerance, Ulps};
+use super::tolerance::Scale;
+use super::{Array, ScalarType, Spread, Tolerance, Ulps};
 
 /// What a comparison lets pass.
 #[derive(Clone, Copy)]
@@ -13,13 +14,15 @@ pub struct Allowance<'a> {
     pub inexact: &'a dyn Fn(usize) -> bool,
     /// Integers and words may differ freely.
     pub only_floats: bool,
+    /// What noise alone can do, and how many of its rows there are to each of the value's.
+    pub spread: Option<(&'a Spread, usize)>,
 }
 
 impl Allowance<'_> {
     pub const EXACT: Allowance<'static> = Allowance::of(Some(Tolerance::EXACT));
 
     pub const fn of(tolerance: Option<Tolerance>) -> Allowance<'static> {
-        Allowance { tolerance, inexact: &|_| false, only_floats: false }
+        Allowance { tolerance, inexact: &|_| false, only_floats: false, spread: None }
     }
 }
 
@@ -43,6 +46,8 @@ pub enum Place {
     Index(usize),
     /// Counted from 1.
     Line(usize),
+    /// A line and one of its numbers, both counted from 1.
+    Column(usize, usize),
 }
 
 impl Place {
@@ -53,6 +58,7 @@ impl Place {
             Place::Digest => format!("the digest of `{name}`"),
             Place::Index(index) => format!("{name}[{index}]"),
             Place::Line(line) => format!("{name} line {line}"),
+            Place::Column(line, column) => format!("{name} line {line}, column {column}"),
         }
     }
 }
@@ -80,6 +86,8 @@ pub struct Difference {
     pub max_ulp: Option<Ulps>,
     pub max_relative: Option<f64>,
     pub max_absolute: Option<f64>,
+    /// The largest absolute difference in each fifth of the output, from its start.
+    pub growth: [f64; 5],
     /// The first element with the worst grade.
     pub first: Element,
     /// Whether hardware may give another value for that element.
@@ -111,7 +119,7 @@ impl Difference {
             Place::Digest => return format!("between the samples of `{name}`"),
             _ if self.sampled => "samples",
             Place::Index(_) => "elements",
-            Place::Line(_) => "lines",
+            Place::Line(_) | Place::Column(..) => "lines",
         };
         let mut text = format!("in {} of {} {unit} of `{name}`", self.count, self.total);
         let sizes: Vec<String> = self.measures().take(2).collect();
@@ -130,15 +138,15 @@ pub(super) fn of_arrays(got: &Array, want: &Array, allowance: &Allowance) -> Opt
         return None;
     }
     let ty = got.ty();
-    let default = Tolerance::default_for(ty, want.iter().map(|bits| ty.to_f64(bits)));
+    let scale = Scale::of(ty, want.iter().map(|bits| ty.to_f64(bits)));
     let mut tally = Tally::new(got.len(), allowance);
     for (index, (got, want)) in got.iter().zip(want.iter()).enumerate() {
         let element =
             || Element { place: Place::Index(index), got: ty.show(got), want: ty.show(want) };
         if ty.is_float() {
-            tally.float(index, ty, (got, want), &default, element);
+            tally.float((index, 0), ty, (got, want), &scale, element);
         } else if got != want {
-            tally.discrete(index, element);
+            tally.integer((index, 0), (ty.to_f64(got) - ty.to_f64(want)).abs(), element);
         }
     }
     tally.finish()
@@ -167,13 +175,36 @@ impl<'a> Tally<'a> {
         self.add(index, grade, element).discrete |= grade == Grade::Wrong;
     }
 
+    /// Whether noise that was measured accounts for an error in a row and column.
+    fn is_noise(&self, (index, column): (usize, usize), error: f64) -> bool {
+        self.allowance.spread.is_some_and(|(spread, step)| {
+            error > 0.0 && error <= spread.limit(index * step, column)
+        })
+    }
+
+    /// Adds a pair of integers that differ by `error`.
+    pub fn integer(&mut self, at: (usize, usize), error: f64, element: impl FnOnce() -> Element) {
+        if self.is_noise(at, error) {
+            self.add(at.0, Grade::Tolerated, element);
+        } else {
+            self.discrete(at.0, element);
+        }
+        self.grow(at.0, error);
+    }
+
+    fn grow(&mut self, index: usize, error: f64) {
+        let growth = &mut self.sum.as_mut().expect("an element was added").growth;
+        let part = &mut growth[index * 5 / self.total];
+        *part = part.max(error.min(f64::MAX));
+    }
+
     /// Adds a pair of floats, if they differ.
     pub fn float(
         &mut self,
-        index: usize,
+        at @ (index, _): (usize, usize),
         ty: ScalarType,
         (got_bits, want_bits): (u64, u64),
-        default: &Tolerance,
+        scale: &Scale,
         element: impl FnOnce() -> Element,
     ) {
         let (got, want) = (ty.to_f64(got_bits), ty.to_f64(want_bits));
@@ -181,10 +212,12 @@ impl<'a> Tally<'a> {
             return;
         }
         let steps = Ulps::between(ty, got_bits, want_bits);
-        let tolerance = self.allowance.tolerance.as_ref().unwrap_or(default);
-        let grade = if tolerance.admits(got, want, steps) {
+        let tolerance = self.allowance.tolerance.as_ref().unwrap_or(&scale.default);
+        let grade = if tolerance.admits(got, want, steps, scale)
+            || self.is_noise(at, (got - want).abs())
+        {
             Grade::Tolerated
-        } else if (self.allowance.inexact)(index) && default.admits(got, want, steps) {
+        } else if (self.allowance.inexact)(index) && scale.default.admits(got, want, steps, scale) {
             Grade::Doubtful
         } else {
             Grade::Wrong
@@ -202,6 +235,7 @@ impl<'a> Tally<'a> {
         if want != 0.0 {
             raise(&mut sum.max_relative, ((got - want) / want).abs());
         }
+        self.grow(index, (got - want).abs());
     }
 
     fn add(
@@ -227,6 +261,7 @@ impl<'a> Tally<'a> {
                     max_ulp: None,
                     max_relative: None,
                     max_absolute: None,
+                    growth: [0.0; 5],
                     first: element(),
                     first_is_inexact: (self.allowance.inexact)(index),
                 });

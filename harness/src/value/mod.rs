@@ -5,6 +5,7 @@ mod difference;
 pub mod inputs;
 pub mod reference;
 mod scalar;
+mod spread;
 mod text;
 mod tolerance;
 
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use array::Array;
 pub use difference::{Allowance, Difference, Element, Grade, Place};
 pub use scalar::ScalarType;
+pub use spread::Spread;
 pub use tolerance::{FloatMode, Tolerance, Tolerances, Ulps};
 
 use crate::digest::Digest;
@@ -59,7 +61,11 @@ impl Value {
                 .enumerate()
                 .filter_map(odd)
                 .collect(),
-            Value::Text(text) => text::numbers(text).filter_map(odd).collect(),
+            Value::Text(text) => text::rows(text)
+                .enumerate()
+                .flat_map(|(index, (_, row))| row.into_iter().map(move |x| (index, x)))
+                .filter_map(odd)
+                .collect(),
         };
         Digest::of_bytes(places.concat().as_bytes())
     }

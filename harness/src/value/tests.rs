@@ -105,6 +105,7 @@ fn any_nan_matches_any_nan_and_a_new_one_is_never_tolerated() {
     let huge = Some(Tolerance {
         ulp: Some(Ulps(u64::MAX)),
         relative: Some(1e300),
+        norm: None,
         absolute: Some(f64::MAX),
     });
     assert_eq!(grade(&floats(&[f32::NAN]), &floats(&[-f32::NAN]), Some(Tolerance::EXACT)), None);
@@ -171,4 +172,39 @@ fn mixed_inputs_pair_every_edge_value_with_every_other() {
         let pairs: std::collections::HashSet<_> = x.iter().zip(other.iter()).take(1024).collect();
         assert_eq!(pairs.len(), edges.len() * edges.len());
     }
+}
+
+#[test]
+fn a_norm_tolerance_scales_with_the_whole_array() {
+    let norm = Some(Tolerance { norm: Some(0.01), ..Tolerance::EXACT });
+    let want = floats(&[0.0, 0.0, 0.0, 200.0]);
+    assert_eq!(grade(&floats(&[0.9, 0.0, 0.0, 200.0]), &want, norm), Some(Grade::Tolerated));
+    assert_eq!(grade(&floats(&[1.1, 0.0, 0.0, 200.0]), &want, norm), Some(Grade::Wrong));
+}
+
+#[test]
+fn noise_excuses_a_number_only_where_it_was_measured() {
+    let table = |early: f64, late: f64, count: u32| {
+        let row = |step: usize| {
+            format!(
+                "{step} {:.3} {}\n",
+                if step < 15 { early } else { late },
+                if step < 15 { 7 } else { count }
+            )
+        };
+        Value::Text((0..20).map(row).collect())
+    };
+    let runs = [table(1.0, 2.0, 100), table(1.0, 2.1, 102), table(1.0, 1.9, 101)];
+    let spread = Spread::of(&runs.each_ref()).unwrap();
+    let against = |got: Value| {
+        got.compare(&runs[0], &Allowance { spread: Some((&spread, 1)), ..Allowance::of(None) })
+            .unwrap()
+    };
+    assert_eq!(against(table(1.0, 2.5, 105)).grade, Grade::Tolerated);
+    assert_eq!(against(table(1.0, 2.0, 120)).first.place, Place::Column(16, 3));
+    let early = against(table(1.01, 3.0, 100));
+    assert_eq!(
+        (early.grade, early.first.place, early.growth[4]),
+        (Grade::Wrong, Place::Column(1, 2), 1.0)
+    );
 }

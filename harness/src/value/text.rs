@@ -1,12 +1,14 @@
 //! Compares printed output: words and integers exactly, other numbers as numbers.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::difference::Tally;
-use super::{Allowance, Difference, Element, Place, ScalarType, Tolerance};
+use super::tolerance::Scale;
+use super::{Allowance, Difference, Element, Place, ScalarType};
 
 /// The first branch swallows names, addresses and dotted versions, whose digits are not numbers.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -44,10 +46,11 @@ impl<'a> Line<'a> {
     }
 }
 
-/// Every number in the text, with the index of its line.
-pub(super) fn numbers(text: &str) -> impl Iterator<Item = (usize, f64)> {
-    lines(text).enumerate().flat_map(|(index, line)| {
-        Line::new(line).numbers.into_iter().map(move |number| (index, value_of(number)))
+/// Each line's numbers, after a hash of its words.
+pub(super) fn rows(text: &str) -> impl Iterator<Item = (u64, Vec<f64>)> {
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    lines(text).map(Line::new).map(move |line| {
+        (hasher.hash_one(&line.words), line.numbers.into_iter().map(value_of).collect())
     })
 }
 
@@ -60,17 +63,17 @@ fn value_of(number: &str) -> f64 {
     number.parse().unwrap_or_else(|_| hexadecimal())
 }
 
-/// The default tolerance of each column of each kind of line. A residual of 1e-9 must not take
+/// The scale of each column of each kind of line. A residual of 1e-9 must not take
 /// its floor from an energy of 1e6 printed beside it.
-fn column_defaults<'a>(lines: &'a [Line<'a>]) -> HashMap<(&'a [&'a str], usize), Tolerance> {
+fn column_scales<'a>(lines: &'a [Line<'a>]) -> HashMap<(&'a [&'a str], usize), Scale> {
     let mut columns: HashMap<_, Vec<f64>> = HashMap::new();
     for line in lines {
         for (column, number) in line.numbers.iter().enumerate() {
             columns.entry((&line.words[..], column)).or_default().push(value_of(number));
         }
     }
-    let default = |values: Vec<f64>| Tolerance::default_for(ScalarType::F32, values.into_iter());
-    columns.into_iter().map(|(column, values)| (column, default(values))).collect()
+    let scale = |values: Vec<f64>| Scale::of(ScalarType::F32, values.into_iter());
+    columns.into_iter().map(|(column, values)| (column, scale(values))).collect()
 }
 
 pub(super) fn difference(got: &str, want: &str, allowance: &Allowance) -> Option<Difference> {
@@ -79,7 +82,7 @@ pub(super) fn difference(got: &str, want: &str, allowance: &Allowance) -> Option
     }
     let (got, want): (Vec<_>, Vec<_>) = (lines(got).collect(), lines(want).collect());
     let wanted: Vec<Line> = want.iter().map(|line| Line::new(line)).collect();
-    let defaults = column_defaults(&wanted);
+    let scales = column_scales(&wanted);
     let total = got.len().max(want.len());
     let mut tally = Tally::new(total, allowance);
     for index in (0..total).filter(|&index| got.get(index) != want.get(index)) {
@@ -97,13 +100,20 @@ pub(super) fn difference(got: &str, want: &str, allowance: &Allowance) -> Option
         };
         let pairs = line.numbers.iter().zip(&reference.numbers).enumerate();
         for (column, (got, want)) in pairs.filter(|(_, (got, want))| got != want) {
-            let bits = (value_of(got).to_bits(), value_of(want).to_bits());
+            let (ours, theirs) = (value_of(got), value_of(want));
+            let element = || Element { place: Place::Column(index + 1, column + 1), ..element() };
             // `%g` prints a float zero as `0` or `-0`.
-            if is_integer(got) && is_integer(want) && (bits.0 | bits.1) << 1 != 0 {
-                tally.discrete(index, element);
+            if is_integer(got) && is_integer(want) && (ours != 0.0 || theirs != 0.0) {
+                tally.integer((index, column), (ours - theirs).abs(), element);
             } else {
-                let default = &defaults[&(&reference.words[..], column)];
-                tally.float(index, ScalarType::F64, bits, default, element);
+                let scale = &scales[&(&reference.words[..], column)];
+                tally.float(
+                    (index, column),
+                    ScalarType::F64,
+                    (ours.to_bits(), theirs.to_bits()),
+                    scale,
+                    element,
+                );
             }
         }
     }

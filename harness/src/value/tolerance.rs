@@ -8,7 +8,18 @@ use super::ScalarType;
 
 /// What a cell's flags let the compiler do to floating-point code.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::EnumIter,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumIter,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -48,11 +59,14 @@ pub struct Tolerance {
     pub ulp: Option<Ulps>,
     pub relative: Option<f64>,
     pub absolute: Option<f64>,
+    /// A share of the root mean square of the reference's array or column.
+    pub norm: Option<f64>,
 }
 
 impl Tolerance {
     /// Admits no difference in the bits.
-    pub const EXACT: Tolerance = Tolerance { ulp: None, relative: None, absolute: None };
+    pub const EXACT: Tolerance =
+        Tolerance { ulp: None, relative: None, absolute: None, norm: None };
 
     /// For f32 and printed numbers, where a case states no tolerance.
     pub const DEFAULT_RELATIVE: f64 = 1e-4;
@@ -69,26 +83,41 @@ impl Tolerance {
         Tolerance { relative: Some(relative), ..Tolerance::EXACT }
     }
 
-    /// The tolerance where a case states none. `reference` gives the floor near zero its scale.
-    pub(super) fn default_for(ty: ScalarType, reference: impl Iterator<Item = f64>) -> Tolerance {
-        let plain = Tolerance::relative_for(ty);
-        // The median, as one huge element would otherwise excuse errors in all the others.
-        let mut sizes: Vec<f64> =
-            reference.filter(|x| x.is_finite() && *x != 0.0).map(f64::abs).collect();
-        let median = match sizes.len() {
-            0 => 0.0,
-            len => *sizes.select_nth_unstable_by((len - 1) / 2, f64::total_cmp).1,
-        };
-        Tolerance { absolute: plain.relative.map(|relative| relative * median / 10.0), ..plain }
-    }
-
-    pub(super) fn admits(&self, got: f64, want: f64, steps: Ulps) -> bool {
+    pub(super) fn admits(&self, got: f64, want: f64, steps: Ulps, scale: &Scale) -> bool {
         let error = (got - want).abs();
         got.is_finite()
             && want.is_finite()
             && (self.ulp.is_some_and(|limit| steps <= limit)
                 || self.relative.is_some_and(|limit| error <= limit * want.abs())
-                || self.absolute.is_some_and(|limit| error <= limit))
+                || self.absolute.is_some_and(|limit| error <= limit)
+                || self.norm.is_some_and(|limit| error <= limit * scale.norm))
+    }
+}
+
+/// How large the numbers of a reference's array or column are.
+pub(super) struct Scale {
+    /// The tolerance where a case states none, with a floor near zero to suit.
+    pub default: Tolerance,
+    norm: f64,
+}
+
+impl Scale {
+    pub fn of(ty: ScalarType, reference: impl Iterator<Item = f64>) -> Scale {
+        let mut sizes: Vec<f64> = reference.filter(|x| x.is_finite()).map(f64::abs).collect();
+        let norm = sizes.iter().fold(0.0, |sum: f64, x| sum.hypot(*x))
+            / (sizes.len().max(1) as f64).sqrt();
+        // The median, as one huge element would otherwise excuse errors in all the others.
+        sizes.retain(|x| *x != 0.0);
+        let median = match sizes.len() {
+            0 => 0.0,
+            len => *sizes.select_nth_unstable_by((len - 1) / 2, f64::total_cmp).1,
+        };
+        let plain = Tolerance::relative_for(ty);
+        let default = Tolerance {
+            absolute: plain.relative.map(|relative| relative * median / 10.0),
+            ..plain
+        };
+        Scale { default, norm: if norm.is_finite() { norm } else { 0.0 } }
     }
 }
 

@@ -11,5 +11,6 @@ mod judging;
 mod kernels;
 mod packs;
 mod programs;
+mod projects;
 mod snapshots;
 mod toolchains;

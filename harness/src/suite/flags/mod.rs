@@ -1,9 +1,13 @@
 //! What a list of nvcc flags means, and which compiler stage each flag is for.
 
+mod invocation;
+
 use std::fmt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+
+pub use invocation::Invocation;
 
 use crate::value::FloatMode;
 
@@ -71,6 +75,12 @@ const OPTIONS: &[(&str, &str, bool, Route)] = &[
     ("Xnvlink", "nvlink-options", true, Route::Unknown),
     ("Xcicc", "Xcicc", true, Route::Unknown),
     ("Xcudafe", "Xcudafe", true, Route::Unknown),
+    ("x", "x", true, Route::Unknown),
+    ("MD", "generate-dependencies-with-compile", false, Route::Reserved),
+    ("MMD", "generate-nonsystem-dependencies-with-compile", false, Route::Reserved),
+    ("MF", "dependency-output", true, Route::Reserved),
+    ("MT", "dependency-target-name", true, Route::Reserved),
+    ("MP", "generate-dependency-targets", false, Route::Reserved),
     ("arch", "gpu-architecture", true, Route::Reserved),
     ("code", "gpu-code", true, Route::Reserved),
     ("gencode", "generate-code", true, Route::Reserved),
@@ -293,6 +303,21 @@ impl Flags {
             options.push("--generate-line-info");
         }
         options.into_iter().map(str::to_owned).collect()
+    }
+
+    /// The flags that NVRTC has, each as one word.
+    pub fn for_nvrtc(&self) -> Vec<String> {
+        let is_its = |flag: &&Flag| {
+            !matches!(flag.route, Route::Ptxas | Route::Link)
+                && !["O", "g", "ccbin", "Xcompiler"].contains(&flag.name)
+        };
+        let spell = |flag: &Flag| match (flag.name, &flag.value[..]) {
+            ("", _) | (_, "") => flag.words[0].clone(),
+            ("I" | "isystem", folder) => format!("-I{folder}"),
+            (name @ ("D" | "U"), value) => format!("-{name}{}", value.replace("\\,", ",")),
+            (name, value) => format!("-{name}={value}"),
+        };
+        self.0.iter().filter(is_its).map(spell).collect()
     }
 
     /// The flags that bear on the source's meaning, as a host compiler takes them.

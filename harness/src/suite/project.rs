@@ -1,0 +1,92 @@
+//! A program that has a build of its own, and rules for the files that a program writes.
+
+use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+
+use super::reader::{Node, Table};
+use super::{Config, Profile};
+use crate::error::Result;
+use crate::value::ScalarType;
+
+/// Both commands go to `sh`, in a private copy of the case's folder.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Project {
+    /// None for a program that compiles as it runs.
+    pub build: Option<String>,
+    pub run: String,
+    /// Nothing but the exit status is judged, as for a project's own tests.
+    pub exit_only: bool,
+    /// Sources that are built under this profile, whatever the cell's is.
+    pub pinned: Vec<(Glob, Profile)>,
+}
+
+/// A pattern of paths. One with no `/` matches a file's name in any folder.
+#[derive(Debug, Clone, PartialEq, SerializeDisplay, DeserializeFromStr)]
+pub struct Glob(glob::Pattern);
+
+impl Glob {
+    pub fn matches(&self, path: &std::path::Path) -> bool {
+        let name = path.file_name().filter(|_| !self.0.as_str().contains('/'));
+        self.0.matches_path(name.map_or(path, std::path::Path::new))
+    }
+}
+
+impl std::str::FromStr for Glob {
+    type Err = glob::PatternError;
+
+    fn from_str(text: &str) -> Result<Glob, Self::Err> {
+        text.trim_start_matches("./").parse().map(Glob)
+    }
+}
+
+impl std::fmt::Display for Glob {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// How to read an output file that is not text or `.npy`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Reading {
+    /// Little-endian elements and nothing else.
+    Raw(ScalarType),
+    /// What this command prints when the file's path is put after it.
+    Convert(String),
+    Skip,
+}
+
+pub(super) const KEYS: &[&str] = &["project", "build", "run", "exit_only", "file_profiles"];
+
+pub(super) fn read(table: &Table, config: &Config) -> Result<Option<Project>> {
+    if table.get("run").is_none() {
+        return table.forbid(KEYS, "needs a `run` command").map(|()| None);
+    }
+    table.forbid(
+        &["sources", "args", "data", "libraries"],
+        "is not for a case with its own `run` command",
+    )?;
+    let pin = |(pattern, node): (&str, Node)| {
+        let profile = node.check(Profile::find(node.literal()?, &config.known_profiles))?;
+        Ok((node.check(pattern.parse())?, profile.clone()))
+    };
+    Ok(Some(Project {
+        build: table.optional("build", Node::string)?,
+        run: table.need("run")?.string()?,
+        exit_only: table.flag("exit_only")?,
+        pinned: table.named("file_profiles")?.into_iter().map(pin).collect::<Result<_>>()?,
+    }))
+}
+
+pub(super) fn read_file_rules(table: &Table) -> Result<Vec<(Glob, Reading)>> {
+    let rule = |(pattern, node): (&str, Node)| {
+        let keys = node.table(&["type", "convert", "compare"])?;
+        let reading = match node.entries()?[..] {
+            [("type", value)] => Reading::Raw(value.one_of()?),
+            [("convert", value)] => Reading::Convert(value.string()?),
+            [_] if !keys.flag("compare")? => Reading::Skip,
+            _ => return Err(node.error("expected one of `type`, `convert` and `compare = false`")),
+        };
+        Ok((node.check(pattern.parse())?, reading))
+    };
+    table.named("files")?.into_iter().map(rule).collect()
+}

@@ -1,0 +1,76 @@
+//! How far repeated runs of the same code lie apart, number by number.
+
+use super::{Value, text};
+
+/// Two runs differ by more than the range of a few others now and then, but not by this many times it.
+const MARGIN: f64 = 4.0;
+/// A few repeats can agree on one number by luck, so its neighbours in the column count too.
+const NEIGHBOURS: usize = 4;
+
+/// For each element or line, the range of each of its numbers.
+#[derive(Debug)]
+pub struct Spread {
+    /// Where each row begins in `ranges`, and then their end.
+    starts: Vec<usize>,
+    ranges: Vec<f64>,
+    /// Rows are neighbours only if this is equal: lines of text of different kinds are not.
+    kinds: Vec<u64>,
+}
+
+impl Spread {
+    /// None unless the runs are alike but for their numbers, and those are not bytes.
+    pub fn of(runs: &[&Value]) -> Option<Spread> {
+        let (first, others) = runs.split_first()?;
+        let (kinds, starts, mut least) = table(first)?;
+        let mut most = least.clone();
+        for run in others {
+            let (other_kinds, other_starts, numbers) = table(run)?;
+            if (other_kinds, other_starts) != (kinds.clone(), starts.clone()) {
+                return None;
+            }
+            for ((least, most), number) in least.iter_mut().zip(&mut most).zip(numbers) {
+                (*least, *most) = (least.min(number), most.max(number));
+            }
+        }
+        let finite = |range: f64| if range.is_finite() { range } else { 0.0 };
+        Some(Spread {
+            starts,
+            kinds,
+            ranges: least.iter().zip(most).map(|(least, most)| finite(most - least)).collect(),
+        })
+    }
+
+    /// The most that the number in `column` of `row` may differ by noise alone.
+    pub fn limit(&self, row: usize, column: usize) -> f64 {
+        let near = row.saturating_sub(NEIGHBOURS)..(row + NEIGHBOURS + 1).min(self.kinds.len());
+        let alike = near.filter(|&other| self.kinds.get(row) == Some(&self.kinds[other]));
+        let ranges = alike.filter_map(|other| {
+            self.ranges[self.starts[other]..self.starts[other + 1]].get(column)
+        });
+        MARGIN * ranges.copied().fold(0.0, f64::max)
+    }
+
+    pub fn largest(&self) -> f64 {
+        self.ranges.iter().copied().fold(0.0, f64::max)
+    }
+}
+
+/// Each row's kind, where each row begins, and all the numbers.
+fn table(value: &Value) -> Option<(Vec<u64>, Vec<usize>, Vec<f64>)> {
+    let (mut kinds, mut starts, mut numbers) = (Vec::new(), vec![0], Vec::new());
+    match value {
+        Value::Array(array) if array.ty().size() == 1 => return None,
+        Value::Array(array) => {
+            numbers.extend(array.iter().map(|bits| array.ty().to_f64(bits)));
+            (kinds, starts) = (vec![0; numbers.len()], (0..=numbers.len()).collect());
+        }
+        Value::Text(lines) => {
+            for (kind, row) in text::rows(lines) {
+                numbers.extend(row);
+                kinds.push(kind);
+                starts.push(numbers.len());
+            }
+        }
+    }
+    Some((kinds, starts, numbers))
+}

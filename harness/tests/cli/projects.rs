@@ -1,0 +1,204 @@
+//! Projects with builds of their own. These programs call no CUDA, so that they run anywhere.
+
+use crate::support::{Project, nvcc};
+
+const MAKEFILE: &str =
+    "app: main.o part.o\n\tnvcc $^ -o $@\n%.o: %.cu\n\tnvcc -O2 -use_fast_math -c $< -o $@\n";
+const CHECK: &str = "check --build make --run ./app";
+
+/// A project whose `part()` returns `expression`, and whose `main` does `body` with that as `n`.
+fn make_project(expression: &str, body: &str) -> Project {
+    let project = Project::new();
+    project.write("Makefile", MAKEFILE);
+    project.write("part.cu", format!("#ifndef __CUDACC_DEBUG__\n#define __CUDACC_DEBUG__ 0\n#endif\nint part() {{ return {expression}; }}"));
+    let headers = "#include <stdio.h>\n#include <stdlib.h>\n#include <time.h>\n#include <unistd.h>";
+    project.write(
+        "main.cu",
+        format!("{headers}\nint part();\nint main() {{ const int n = part(); {body}; }}"),
+    );
+    project
+}
+
+#[test]
+fn each_release_builds_its_own_copy_and_files_are_compared() {
+    nvcc("12.9");
+    let table = "FILE* f = fopen(\"t.txt\", \"w\"); for (int i = 0; i < 20; ++i) fprintf(f, \"%d %f\\n\", i, i < 8 ? 1.0 : 1.0 * i * n); puts(\"done\")";
+    let project = make_project("__CUDACC_VER_MAJOR__", table);
+    // What an earlier build left must not stand in for a compile.
+    project.write("part.o", "stale");
+    let ran = project.run(&format!("{CHECK} --toolchain 13.0 --baseline 12.9"));
+    ran.gives(1, "pass mismatch")
+        .says("first: ./t.txt line 9, column 2")
+        .says("each fifth: 0, 0, 1.1e1, 1.5e1, 1.9e1");
+    assert_eq!(
+        (ran.column("profile"), ran.column("float_mode")),
+        (vec!["as-built"; 2], vec!["fast"; 2])
+    );
+    assert!(!project.has("app") && !project.has("t.txt") && project.read("part.o") == "stale");
+    project.run(&format!("{CHECK} --toolchain 12.9,13.0 --skip t.txt")).gives(0, "pass pass");
+    project
+        .run(&format!("{CHECK} --toolchain 12.9,13.0 --norm 0.2"))
+        .gives(0, "pass within-tolerance");
+}
+
+#[test]
+fn a_profile_overrides_the_projects_flags_except_for_a_pinned_file() {
+    let project = make_project("__CUDACC_DEBUG__", "printf(\"%d\\n\", n)");
+    let check = format!("{CHECK} --toolchain 13.0 --profile strict,debug");
+    let ran = project.run(&check);
+    assert_eq!(ran.gives(1, "pass pass mismatch").column("float_mode"), ["fast", "strict", "fast"]);
+    project.run(&format!("{check} --file-profile 'part.cu=as-built'")).gives(0, "pass pass pass");
+}
+
+#[test]
+fn only_an_edited_file_is_compiled_again() {
+    let project = make_project("1", "printf(\"%d\\n\", n)");
+    let (real, log) = (nvcc("13.0"), project.root.join(".log"));
+    project.script(
+        ".logging/bin/nvcc",
+        &format!(
+            "case \"$*\" in *' -c '*) echo \"$*\" >> '{}';; esac\nexec '{}' \"$@\"",
+            log.display(),
+            real.display()
+        ),
+    );
+    let check = format!("{CHECK} --exit-only --toolchain ./.logging");
+    project.run(&check).gives(0, "pass");
+    project.write("part.cu", "int part() { return 2; }");
+    project.run(&check).gives(0, "pass");
+    assert_eq!(
+        ["main.cu", "part.cu"].map(|name| project.read(".log").matches(name).count()),
+        [1, 2]
+    );
+}
+
+#[test]
+fn a_build_that_tests_nothing_is_an_error() {
+    let project = make_project("1", "return n");
+    let fixed = format!(
+        "check --build 'nvcc -c part.cu && {} -c main.cu' --run true --toolchain 13.0",
+        nvcc("13.0").display()
+    );
+    project.run(&fixed).exits(2).says("an nvcc that warpdiff did not choose");
+    project
+        .run("check --build 'nvcc --version' --run true --toolchain 13.0")
+        .exits(2)
+        .says("compiled no CUDA");
+    project
+        .run("check --run true --exit-only --toolchain 13.0")
+        .gives(3, "inconclusive")
+        .says("tested nothing");
+    project
+        .run(&format!("{CHECK} --exit-only --toolchain 13.0"))
+        .gives(1, "fault")
+        .says("exited with status 1");
+    project.write("part.cu", "int part() { return oops; }");
+    project
+        .run(&format!("{CHECK} --toolchain 13.0"))
+        .gives(1, "compile-error")
+        .says("\"oops\" is undefined");
+}
+
+#[test]
+fn a_jit_compiler_gets_the_cells_ptxas_and_an_empty_cache() {
+    let project = Project::new();
+    project.write(
+        "k.ptx",
+        ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry k() { ret; }\n",
+    );
+    project.script("jit", "mkdir \"$TRITON_CACHE_DIR\" && \"$TRITON_PTXAS_PATH\" -arch=sm_90 k.ptx && \"$TRITON_PTXAS_PATH\" --version | grep -q V13.0");
+    project
+        .run("check --run ./jit --exit-only --toolchain 13.0 --profile as-built,O1")
+        .gives(0, "pass pass");
+}
+
+#[test]
+fn raw_and_converted_files_compare_as_numbers() {
+    let body = "float x = 1 + n * 1e-6f; fwrite(&x, 4, 1, fopen(\"x.bin\", \"wb\")); fwrite(&x, 4, 1, fopen(\"a b.dat\", \"wb\"))";
+    let project = make_project("__CUDACC_DEBUG__", body);
+    let check = format!("{CHECK} --toolchain 13.0 --profile debug");
+    project.run(&check).gives(1, "pass mismatch");
+    project
+        .run(&format!("{check} --raw '*.bin=f32' --convert '*.dat=od -An -f'"))
+        .gives(0, "pass within-tolerance")
+        .says("8 ULP");
+    project
+        .run(&format!("{check} --raw '*=f64'"))
+        .gives(1, "fault fault")
+        .says("not a whole number of f64");
+}
+
+#[test]
+fn noise_is_measured_and_what_exceeds_it_is_found() {
+    // The noise is a counter kept outside the run, so that the test is the same every time.
+    let body = "FILE* c = fopen(getenv(\"COUNTER\"), \"a\"); fputc(0, c); const long run = ftell(c);
+        printf(\"energy %.3f\\nlevel %.1f\\n\", 1 + run % 3 * 0.01, 5.0 + n * atoi(getenv(\"BUG\")))";
+    let mut project = make_project("__CUDACC_DEBUG__", body);
+    project.env("COUNTER", project.root.join(".counter"));
+    project.env("BUG", "0");
+    let check = format!("{CHECK} --toolchain 13.0 --profile debug");
+    project
+        .run(&check)
+        .gives(1, "nondeterministic nondeterministic")
+        .says(r"--ignore '^\s*energy\s.*'");
+    project
+        .run(&format!("{check} --repeat 3"))
+        .gives(0, "pass within-tolerance")
+        .says("spreads by up to 2.0e-2");
+    project.env("BUG", "1");
+    project
+        .run(&format!("{check} --repeat 3"))
+        .gives(1, "pass mismatch")
+        .says("stdout line 2, column 1");
+}
+
+#[test]
+fn a_project_case_has_a_snapshot_and_travels_in_a_pack() {
+    let project = make_project("7", "printf(\"%d %c\\n\", n, fgetc(fopen(\"input\", \"r\")))");
+    project.write("input", "q");
+    project.write(".env", "SECRET");
+    project.write("cases/app.toml", "project = \"..\"\nbuild = \"make\"\nrun = \"test ! -e .env -o -z \\\"$PACKED\\\" && ./app\"");
+    project.run("run").gives(1, "new");
+    project.run("accept").exits(0);
+    assert!(project.read("snapshots/app.snap").contains("7 q"));
+    project.run("pack -o app.pack").exits(0).says("needs ").says("libc.so.6");
+    let mut elsewhere = Project::named("projects-elsewhere");
+    elsewhere.env("PACKED", "yes");
+    elsewhere
+        .run(&format!("run --pack {}", project.root.join("app.pack").display()))
+        .gives(0, "pass");
+}
+
+#[test]
+fn the_examples_build_with_make_cmake_and_cargo() {
+    let project = Project::new();
+    project.run("toolchain install 13.0 --with curand").exits(0);
+    for (name, case) in
+        [("make-simulation", "simulation.toml"), ("cmake-monte-carlo", "monte_carlo.toml")]
+    {
+        let project = Project::named(name);
+        project.example(name);
+        project.run(&format!("check {case} --toolchain 13.0 --executor none")).gives(0, "built");
+    }
+    project.example("cargo-kernel");
+    project
+        .run("check --build 'cargo test --no-run' --run 'cargo test' --exit-only --toolchain 13.0")
+        .gives(0, "pass");
+}
+
+#[test]
+fn a_missing_library_is_named_and_nvrtc_is_a_front_end() {
+    let project = Project::new();
+    project.write("fft.cu", "#include <cufft.h>\nint main() {}");
+    let ran = project.run("check fft.cu --toolchain 13.0 --profile debug --executor none");
+    // A full toolkit has it.
+    if ran.status != 0 {
+        ran.gives(1, "compile-error").says("warpdiff toolchain install 13.0.88 --with cufft");
+    }
+    project.run("toolchain install 12.9 13.0 --with nvrtc").exits(0);
+    let body = "#ifdef __CUDACC_RTC__\n out[t] = t + __CUDACC_VER_MAJOR__;\n#endif";
+    project.kernel("k", "i32", body, "compiler = \"nvrtc\"", "expect = [13, 14, 15, 16]");
+    project
+        .run("run --toolchain 12.9,13.0 --profile debug,fast-math,lto")
+        .gives(1, "mismatch mismatch skipped pass pass skipped");
+}
