@@ -16,8 +16,9 @@ struct WarpdiffWatch {
   // the driver's library is loaded, or was the last that failed to load.
   static bool used_cuda() {
     const char* failure = dlerror();
-    return (failure && strstr(failure, "libcuda.")) ||
-           dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (failure && strstr(failure, "libcuda.")) return true;
+    // Our own failure to find it must not be left for the next file's check.
+    return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) || (dlerror(), false);
   }
 
   ~WarpdiffWatch() {
