@@ -20,8 +20,13 @@ const PROFILES: [&str; 10] = [
     "-Xptxas -O3 -use_fast_math",
 ];
 
-/// What no tool can avoid: the profiles differ in these four ways before ptxas.
-const FRONT_ENDS: [&str; 4] = ["-G", "-fmad=true", "-fmad=false", "-use_fast_math"];
+/// The same profiles as four front ends, each with its runs of ptxas.
+const STAGES: [(&str, &[&str]); 4] = [
+    ("-G", &["-g --dont-merge-basicblocks --return-at-end"]),
+    ("-fmad=true", &["-O0", "-O1", "-O2", "-O3"]),
+    ("-fmad=false", &["-O0 --fmad false", "-O3 --fmad false"]),
+    ("-use_fast_math", &["-O1", "-O2", "-O3"]),
+];
 
 /// Each computes `y` from `x`, which is between 0.5 and 1.5.
 const BODIES: [&str; 12] = [
@@ -173,20 +178,40 @@ impl Bench {
         time(self.command("lit", &["-j", &cores(), "lit"]))
     }
 
-    /// Runs `nvcc ACTION` on every kernel under each of `profiles`, on every core.
-    fn compile(&self, action: &str, profiles: &[&str]) -> f64 {
-        let mut lines = String::new();
-        for kernel in 0..self.kernels {
-            let line =
-                |(index, flags)| format!("{flags} cases/k{kernel}.cu -o k{kernel}-{index}.out\n");
-            lines.extend(profiles.iter().enumerate().map(line));
-        }
-        self.write("cells", &lines);
-        let nvcc = self.nvcc.to_str().unwrap();
-        time(self.command(
-            "xargs",
-            &["-a", "cells", "-L1", "-P", &cores(), nvcc, action, "-arch", &self.arch],
-        ))
+    /// Runs the shell commands that `job` gives for each kernel, on every core.
+    fn parallel(&self, job: impl Fn(&str) -> Vec<String>) -> f64 {
+        let jobs: Vec<String> =
+            (0..self.kernels).flat_map(|kernel| job(&format!("k{kernel}"))).collect();
+        self.write("jobs", &jobs.join("\n"));
+        time(self.command("xargs", &["-a", "jobs", "-d", "\n", "-n1", "-P", &cores(), "sh", "-ec"]))
+    }
+
+    fn compile_only(&self) -> f64 {
+        let nvcc = format!("exec {} -cubin -arch={}", self.nvcc.display(), self.arch);
+        self.parallel(|k| {
+            PROFILES
+                .iter()
+                .enumerate()
+                .map(|(index, flags)| format!("{nvcc} {flags} cases/{k}.cu -o {k}-{index}.cubin"))
+                .collect()
+        })
+    }
+
+    /// The compiler runs that no tool can avoid, and nothing else.
+    fn compilers_alone(&self) -> f64 {
+        let (nvcc, arch) = (self.nvcc.display(), &self.arch);
+        let ptxas = self.nvcc.with_file_name("ptxas");
+        let job = |k: &str, (front, backs): &(&str, &[&str])| {
+            let backs = backs.iter().map(|back| {
+                format!(
+                    "; {} -arch={arch} {back} {k}{front}.ptx -o {k}{front}.cubin",
+                    ptxas.display()
+                )
+            });
+            format!("{nvcc} -ptx -arch={arch} {front} cases/{k}.cu -o {k}{front}.ptx")
+                + &backs.collect::<String>()
+        };
+        self.parallel(|k| STAGES.iter().map(|stages| job(k, stages)).collect())
     }
 
     /// The sum of the peak resident memory of warpdiff and its worker, in MB.
@@ -245,13 +270,12 @@ fn main() {
     let rounds = std::env::args().find_map(|arg| arg.parse().ok()).unwrap_or(5);
     let bench = Bench::new(BODIES.len());
     println!("120 cells for {} on {} cores, with {}", bench.arch, cores(), bench.nvcc.display());
-    let (cold, compile_only) =
-        (0..rounds).map(|_| (bench.cold(), bench.compile("-cubin", &PROFILES))).unzip();
+    let (cold, compile_only) = (0..rounds).map(|_| (bench.cold(), bench.compile_only())).unzip();
     let cold = median("warpdiff, cold cache", cold);
     let compile_only = median("nvcc -cubin, running nothing", compile_only);
     median(
-        "the 48 distinct front ends alone",
-        (0..rounds).map(|_| bench.compile("-ptx", &FRONT_ENDS)).collect(),
+        "the shared compiler runs alone",
+        (0..rounds).map(|_| bench.compilers_alone()).collect(),
     );
     let lit = median("lit, an executable per cell", vec![bench.lit()]);
     println!(

@@ -123,8 +123,9 @@ impl<'a> Progress<'a> {
                 continue;
             };
             // Once a fresh worker has given these very bits, an old one is not what caused them.
+            // Values that are only new need no more than a second run.
             let result = self.runs[&code][0].as_ref().ok().map(digest_of);
-            if !results.contains(&result) {
+            if judgements[index].verdict.is_symptom() && !results.contains(&result) {
                 results.push(result);
                 gpu.refresh();
             }
