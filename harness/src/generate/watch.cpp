@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
 extern "C" {
 int __real_main(int argc, char** argv, char** envp);
 void __real_exit(int status);
@@ -54,4 +53,3 @@ extern "C" int __wrap_main(int argc, char** argv, char** envp) {
   look();
   return status;
 }
-// NOLINTEND(bugprone-reserved-identifier)
