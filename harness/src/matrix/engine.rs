@@ -1,21 +1,22 @@
 //! Builds on every core while the GPU runs what is ready.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc;
 
 use rayon::prelude::*;
 use rayon::{ScopeFifo, ThreadPool};
 
 use super::progress::{Code, Progress};
+use super::tasks::{Message, Tasks};
 use super::{Document, Event, ExecutorChoice, Listener, Sensitivity, Subject, Supply};
-use crate::build::{Build, Builder, Failure, Image, Product};
+use crate::build::{Build, Builder, Failure, Product};
 use crate::error::{Error, Result};
-use crate::execute::{Driver, Executor, Gpu, Outcome, evaluate};
+use crate::execute::{Driver, Executor, Gpu};
 use crate::judge::{Evidence, Site};
 use crate::plan::{Axes, Baseline, Cell};
 use crate::process::check_interrupt;
 use crate::snapshot::Store;
-use crate::suite::{Arch, Case, Level, Verdict};
+use crate::suite::{Arch, Case, Verdict};
 
 /// The machine's cores and GPU. Several threads may run cases on one engine at once.
 pub struct Engine {
@@ -23,22 +24,6 @@ pub struct Engine {
     builder: Builder,
     executor: ExecutorChoice,
     gpu: Option<Gpu>,
-}
-
-/// From the pool to the thread that leads the run. The first number is the subject's index.
-enum Message {
-    Built(usize, usize, Build),
-    Evaluated(usize, Code, Vec<Outcome>),
-}
-
-/// What the tasks of one run share.
-#[derive(Clone)]
-struct Tasks<'a> {
-    builder: &'a Builder,
-    subjects: &'a [Subject],
-    sender: Sender<Result<Message>>,
-    /// Set when the run has failed, so that tasks which have not begun do nothing.
-    is_over: &'a AtomicBool,
 }
 
 impl Engine {
@@ -263,56 +248,5 @@ impl Engine {
             ..Evidence::new(cell, Site { executor, arch: cell.arch, device })
         };
         Ok((evidence, found.map(|(_, index)| index)))
-    }
-}
-
-impl<'a> Tasks<'a> {
-    fn spawn(
-        &self,
-        scope: &ScopeFifo<'a>,
-        task: impl FnOnce(&ScopeFifo<'a>, &Tasks<'a>) -> Result<Message> + Send + 'a,
-    ) {
-        let tasks = self.clone();
-        scope.spawn_fifo(move |scope| {
-            if !tasks.is_over.load(Ordering::Relaxed) {
-                // The leader would wait for ever on a task that panicked, so it is told.
-                let message =
-                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| task(scope, &tasks)));
-                let bug = || Err(Error::Machine("warpdiff hit a bug of its own".to_owned()));
-                let _ = tasks.sender.send(message.unwrap_or_else(|_| bug()));
-            }
-        });
-    }
-
-    /// Evaluates a cell's PTX. Optimised PTX names no source lines, so a fault is looked for again
-    /// in a build that does.
-    fn evaluate(&self, subject: &Subject, cell: usize, image: &Image) -> Result<Vec<Outcome>> {
-        let (case, (cell, supply)) = (&subject.case, &subject.cells[cell]);
-        let is_fault = |outcomes: &[Outcome]| matches!(outcomes, [Err(failure)] if failure.verdict == Verdict::Fault);
-        let outcomes = evaluate(case, image, cell.may_fuse);
-        if let Supply::Recipe(recipe) = supply
-            && is_fault(&outcomes)
-            && !case.is_ptx()
-            && cell.level != Level::Debug
-            && let Ok(Product::Kernel(image)) =
-                self.builder.build(case, cell, &recipe.with_flag("-lineinfo"))?.product
-            && let again = evaluate(case, &image, cell.may_fuse)
-            && is_fault(&again)
-        {
-            return Ok(again);
-        }
-        Ok(outcomes)
-    }
-
-    /// Builds a batch. Its first cell runs the shared front end, so the others wait for that off the cores.
-    fn build(&self, scope: &ScopeFifo<'a>, index: usize, batch: &'a [usize]) {
-        let Some((&first, rest)) = batch.split_first() else { return };
-        self.spawn(scope, move |scope, tasks| {
-            let subject = &tasks.subjects[index];
-            let (cell, supply) = &subject.cells[first];
-            let build = supply.build(tasks.builder, &subject.case, cell);
-            rest.chunks(1).for_each(|one| tasks.build(scope, index, one));
-            Ok(Message::Built(index, first, build?))
-        });
     }
 }

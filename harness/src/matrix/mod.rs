@@ -7,6 +7,7 @@ mod mutation;
 mod pack;
 mod progress;
 mod sensitivity;
+mod tasks;
 
 use std::sync::Arc;
 
