@@ -6,6 +6,7 @@ mod options;
 mod program;
 mod report;
 mod run;
+mod target;
 mod toolchain;
 
 use std::process::ExitCode;

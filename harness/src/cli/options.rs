@@ -84,6 +84,20 @@ pub struct Pack {
 }
 
 #[derive(Args)]
+pub struct Target {
+    /// A name in the suite, a case file, or the sources of one program
+    #[arg(required_unless_present = "run", conflicts_with = "run")]
+    pub case: Vec<String>,
+    /// Where cells run: `auto` is the GPU if there is one, else the PTX executor; `none` only builds
+    #[arg(long, default_value_t, value_parser = executors())]
+    pub executor: ExecutorChoice,
+    #[command(flatten)]
+    pub matrix: Matrix,
+    #[command(flatten)]
+    pub program: Program,
+}
+
+#[derive(Args)]
 pub struct Accept {
     /// Case names, or parts of their paths
     pub filter: Vec<String>,
@@ -142,7 +156,7 @@ pub enum Toolchain {
 #[derive(Args)]
 pub struct Running {
     /// Where cells run: `auto` is the GPU if there is one, else the PTX executor; `none` only builds
-    #[arg(long, default_value_t, value_parser = PossibleValuesParser::new(ExecutorChoice::VARIANTS).try_map(|name| name.parse::<ExecutorChoice>()))]
+    #[arg(long, default_value_t, value_parser = executors())]
     pub executor: ExecutorChoice,
     /// Also write the result as JSON
     #[arg(long, value_name = "FILE")]
@@ -264,4 +278,8 @@ pub struct Program {
 fn keyed(text: &str) -> Result<(Glob, String), String> {
     let (pattern, value) = text.split_once('=').ok_or("expected a pattern, `=` and a value")?;
     Ok((pattern.parse().map_err(|error| format!("{error}"))?, value.to_owned()))
+}
+
+fn executors() -> impl TypedValueParser<Value = ExecutorChoice> {
+    PossibleValuesParser::new(ExecutorChoice::VARIANTS).try_map(|name| name.parse())
 }

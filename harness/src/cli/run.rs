@@ -15,16 +15,16 @@ use crate::snapshot::Store;
 use crate::suite::{self, Case, Config, Verdict};
 
 /// Checked cases, and the suite that they belong to.
-struct Work {
-    cases: Vec<Case>,
-    config: Config,
+pub struct Work {
+    pub cases: Vec<Case>,
+    pub config: Config,
     store: Option<Store>,
     /// Whether proposals may be written to `store`.
     is_writable: bool,
 }
 
 impl Work {
-    fn of_suite(filters: &[String]) -> Result<Work> {
+    pub fn of_suite(filters: &[String]) -> Result<Work> {
         let suite = super::suite()?;
         let store = Store(suite.config.snapshots.clone());
         let is_writable = !suite.is_builtin && Store::may_propose();
@@ -36,7 +36,7 @@ impl Work {
         })
     }
 
-    fn of_files(
+    pub fn of_files(
         paths: Vec<PathBuf>,
         program: options::Program,
         with_neighbours: bool,
@@ -84,7 +84,7 @@ fn accept_from(result: &Path) -> String {
 }
 
 /// Fails now, and not after the work, if `path` has nowhere to go.
-fn check_destination(path: &Path) -> Result<()> {
+pub fn check_destination(path: &Path) -> Result<()> {
     files::folder_of(path).read_dir().bad_input(files::folder_of(path))?;
     if path.is_dir() { Err("this is a folder").bad_input(path) } else { Ok(()) }
 }

@@ -20,10 +20,10 @@ use crate::suite::{Arch, Case, Verdict};
 
 /// The machine's cores and GPU. Several threads may run cases on one engine at once.
 pub struct Engine {
-    pool: ThreadPool,
-    builder: Builder,
+    pub(super) pool: ThreadPool,
+    pub(super) builder: Builder,
     executor: ExecutorChoice,
-    gpu: Option<Gpu>,
+    pub(super) gpu: Option<Gpu>,
 }
 
 impl Engine {
@@ -44,7 +44,7 @@ impl Engine {
         Ok(engine)
     }
 
-    fn driver(&self) -> Result<Option<&Driver>> {
+    pub fn driver(&self) -> Result<Option<&Driver>> {
         match self.gpu.as_ref().map(Gpu::driver).transpose()?.flatten() {
             None if self.executor == ExecutorChoice::Gpu => {
                 Err(Error::Machine("`--executor gpu` needs a GPU, and none was found".to_owned()))
@@ -70,7 +70,7 @@ impl Engine {
         axes: &Axes,
         store: Option<&Store>,
     ) -> Result<Vec<Subject>> {
-        let plan = |case| Subject::plan(case, axes, store, &self.builder);
+        let plan = |case| Subject::plan(case, axes, store, self);
         self.pool.install(|| cases.into_par_iter().with_max_len(1).map(plan).collect())
     }
 

@@ -5,8 +5,10 @@ mod document;
 mod engine;
 mod mutation;
 mod pack;
+mod probe;
 mod progress;
 mod sensitivity;
+mod suspect;
 mod tasks;
 
 use std::sync::Arc;
@@ -17,7 +19,9 @@ pub use choices::{Choices, ExecutorChoice, Wanted};
 pub use document::{CaseResult, CellResult, Document};
 pub use engine::Engine;
 pub use pack::Pack;
+pub use probe::Setting;
 pub use sensitivity::Sensitivity;
+pub use suspect::{Pick, Suspect};
 
 use crate::build::{Build, Builder, Failure};
 use crate::error::Result;
@@ -76,9 +80,9 @@ impl Subject {
         mut case: Case,
         axes: &Axes,
         store: Option<&Store>,
-        builder: &Builder,
+        engine: &Engine,
     ) -> Result<Subject> {
-        let refusal = compute_host_reference(&mut case, axes, builder)?;
+        let refusal = compute_host_reference(&mut case, axes, engine)?;
         let snapshot = store.map(|store| store.read(&case)).transpose()?;
         let is_recorded = snapshot.as_ref().is_some_and(|snapshot| {
             let has = |name: &String| snapshot.records.0.keys().any(|key| key.profile == *name);
@@ -118,7 +122,7 @@ impl Subject {
 fn compute_host_reference(
     case: &mut Case,
     axes: &Axes,
-    builder: &Builder,
+    engine: &Engine,
 ) -> Result<Option<Failure>> {
     let kernel = case.kernel().filter(|_| case.reference.as_deref() == Some(HOST));
     let toolchain = axes
@@ -127,10 +131,7 @@ fn compute_host_reference(
         .flat_map(|slot| &slot.toolchain)
         .rfind(|toolchain| toolchain.host.is_ok());
     let Some((kernel, toolchain)) = kernel.zip(toolchain) else { return Ok(None) };
-    let outcome = match builder.build_host(case, kernel, toolchain)? {
-        Ok(executable) => crate::execute::run_host(case, kernel, &executable)?,
-        Err(failure) => Err(failure),
-    };
+    let outcome = engine.run_on_host(case, kernel, toolchain)?;
     let outputs = match outcome {
         Ok(outputs) => outputs,
         // No bug of nvcc's can excuse this.

@@ -158,7 +158,7 @@ pub fn plan(case: &Case, axes: &Axes, needs_baseline: bool) -> Vec<Planned> {
     cells
 }
 
-fn plan_cell(
+pub fn plan_cell(
     case: &Case,
     variant: &str,
     slot: &Slot,

@@ -1,0 +1,51 @@
+//! The one case that `explain`, `reduce` and `repro` work on.
+
+use std::path::{Path, PathBuf};
+
+use super::options::Target;
+use super::run::Work;
+use crate::error::{Error, Result};
+use crate::matrix::{Engine, Event, Suspect};
+use crate::plan::Axes;
+use crate::report::Terminal;
+use crate::suite::Case;
+
+impl Target {
+    /// Reads the case, starts an engine and settles the axes.
+    pub fn open(self, terminal: &mut Terminal) -> Result<(Engine, Case, Axes)> {
+        let is_name = matches!(&self.case[..], [word] if !Path::new(word).is_file() && Path::new(word).extension().is_none());
+        let mut work = if is_name {
+            super::program::forbid(&self.program)?;
+            Work::of_suite(&self.case)?
+        } else {
+            Work::of_files(
+                self.case.iter().map(PathBuf::from).collect(),
+                self.program,
+                true,
+                terminal,
+            )?
+        };
+        if work.cases.len() > 1 {
+            let names: Vec<&str> =
+                work.cases.iter().take(8).map(|case| case.name.as_str()).collect();
+            return Err(Error::Input(format!(
+                "name one case, not {}: {}",
+                work.cases.len(),
+                names.join(", ")
+            )));
+        }
+        let engine = Engine::new(self.executor, self.matrix.jobs)?;
+        let axes =
+            self.matrix.choices().settle(&work.config, || engine.default_arch(), &mut |event| {
+                terminal.hear(event)
+            })?;
+        Ok((engine, work.cases.remove(0), axes))
+    }
+
+    /// Runs the case's matrix, shows its grid, and picks a failing cell.
+    pub fn suspect(self, terminal: &mut Terminal) -> Result<(Engine, Suspect)> {
+        let (engine, case, axes) = self.open(terminal)?;
+        let suspect = Suspect::find(&engine, case, axes, &mut |event: Event| terminal.hear(event))?;
+        Ok((engine, suspect))
+    }
+}

@@ -1,0 +1,78 @@
+//! Single builds and runs, for commands that choose each from the result of the last.
+
+use serde::{Deserialize, Serialize};
+
+use super::Engine;
+use crate::build::{Build, Failure, Product};
+use crate::error::Result;
+use crate::execute::{Outcome, run_host};
+use crate::plan::{self, Cell, Slot};
+use crate::suite::{Arch, Case, Kernel, Profile, Release, Verdict};
+use crate::toolchain::Toolchain;
+
+/// One way to build a case.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Setting {
+    pub variant: String,
+    pub release: Release,
+    pub profile: Profile,
+    pub arch: Arch,
+    /// False leaves a project the architectures that its own build names.
+    pub sets_arch: bool,
+}
+
+impl Engine {
+    /// Does `work` on the engine's threads, so that rayon's iterators in it keep to `--jobs`.
+    pub fn in_pool<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
+    }
+
+    /// `slot` holds the setting's release.
+    pub fn build_one(&self, case: &Case, slot: &Slot, setting: &Setting) -> Result<(Cell, Build)> {
+        let Setting { variant, profile, arch, sets_arch, .. } = setting;
+        let (cell, recipe) = plan::plan_cell(case, variant, slot, profile, (*arch, *sets_arch));
+        let build = match recipe {
+            Ok(recipe) => self.builder.build(case, &cell, &recipe)?,
+            Err(why) => Build { command: None, product: Err(Failure::new(Verdict::Skipped, why)) },
+        };
+        Ok((cell, build))
+    }
+
+    /// The index of the GPU that a cell would run on. A project's command finds its own.
+    pub fn device_for(&self, case: &Case, cell: &Cell) -> Result<Option<usize>> {
+        if case.project().is_some() {
+            return Ok(self.gpu.as_ref().map(|_| 0));
+        }
+        Ok(self.driver()?.and_then(|driver| driver.device_for(cell.arch, cell.jit)))
+    }
+
+    /// None where there is no GPU for it. With `fresh`, it gets a context that nothing has used.
+    pub fn run_on_gpu(
+        &self,
+        case: &Case,
+        cell: &Cell,
+        product: &Product,
+        fresh: bool,
+    ) -> Result<Option<Vec<Outcome>>> {
+        let Some((gpu, device)) = self.gpu.as_ref().zip(self.device_for(case, cell)?) else {
+            return Ok(None);
+        };
+        if fresh {
+            gpu.refresh();
+        }
+        gpu.run(case, product, cell.release, device).map(Some)
+    }
+
+    /// Builds a kernel case for the CPU under UBSan, and runs it. A `fault` is undefined behaviour.
+    pub fn run_on_host(
+        &self,
+        case: &Case,
+        kernel: &Kernel,
+        toolchain: &Toolchain,
+    ) -> Result<Outcome> {
+        match self.builder.build_host(case, kernel, toolchain)? {
+            Ok(executable) => run_host(case, kernel, &executable),
+            Err(failure) => Ok(Err(failure)),
+        }
+    }
+}

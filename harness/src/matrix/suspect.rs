@@ -1,0 +1,84 @@
+//! Picks one failing build of a case, and the passing build that is most like it.
+
+use super::{CellResult, Document, Engine, Listener, Setting};
+use crate::error::{Error, Result};
+use crate::plan::{Axes, Slot};
+use crate::suite::{Case, Profile, Verdict};
+
+pub struct Suspect {
+    /// With no `known_bug`, and with its host reference's answers if it has one.
+    pub case: Case,
+    pub axes: Axes,
+    /// The whole matrix, judged as `check` would.
+    pub document: Document,
+    pub bad: Pick,
+    /// None if every cell fails.
+    pub good: Option<Pick>,
+}
+
+pub struct Pick {
+    pub setting: Setting,
+    pub slot: Slot,
+    pub result: CellResult,
+}
+
+impl Suspect {
+    /// Runs the matrix. It is an error if no cell fails.
+    pub fn find(engine: &Engine, case: Case, axes: Axes, listener: Listener) -> Result<Suspect> {
+        let case = Case {
+            known_bugs: Vec::new(),
+            verdict: case.verdict.filter(|verdict| !verdict.is_failing()),
+            ..case
+        };
+        let mut subjects = engine.plan(vec![case], &axes, None)?;
+        let document = engine.run(&subjects, &axes.baseline, None, listener)?;
+        let case = subjects.remove(0).case;
+        let pick = |result: &CellResult| {
+            let slot = axes.toolchains.iter().find(|slot| slot.release == result.toolchain);
+            let profile = Profile::find(&result.profile, &axes.known_profiles);
+            let setting = Setting {
+                variant: result.variant.clone(),
+                release: result.toolchain,
+                profile: profile.expect("planned from these").clone(),
+                arch: result.arch,
+                sets_arch: axes.archs_chosen,
+            };
+            Pick {
+                setting,
+                slot: slot.expect("planned from these").clone(),
+                result: result.clone(),
+            }
+        };
+        let cells = || document.cells.iter().rev();
+        // A report is worth most on the newest release, with the flags that everyone uses.
+        let Some(bad) = cells().filter(|cell| cell.verdict.is_symptom()).min_by_key(|cell| {
+            (
+                cell.verdict == Verdict::CompileError,
+                std::cmp::Reverse(cell.toolchain),
+                cell.profile != "release",
+            )
+        }) else {
+            return Err(match document.exit_status() {
+                0 => Error::Input(format!("no cell of `{}` fails here", case.name)),
+                _ => Error::Machine(format!("no cell of `{}` could be judged here", case.name)),
+            });
+        };
+        let is_good = |cell: &&CellResult| {
+            cell.verdict.is_passing()
+                || (!bad.ran
+                    && cell.verdict == Verdict::Skipped
+                    && cell.reason.as_ref().is_some_and(|why| why.starts_with("built")))
+        };
+        let good = cells().filter(is_good).min_by_key(|cell| {
+            (
+                cell.variant != bad.variant,
+                cell.arch != bad.arch,
+                cell.toolchain != bad.toolchain,
+                cell.profile != bad.profile,
+                cell.float_mode != bad.float_mode,
+            )
+        });
+        let (bad, good) = (pick(bad), good.map(pick));
+        Ok(Suspect { case, axes, document, bad, good })
+    }
+}
