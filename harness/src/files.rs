@@ -86,6 +86,14 @@ fn own_folder(variable: &str, base: Option<PathBuf>) -> Result<PathBuf> {
     }
 }
 
+/// The list of folders in `variable`, with `first` put before them.
+pub fn search_path(first: impl IntoIterator<Item = PathBuf>, variable: &str) -> Result<PathBuf> {
+    let old = std::env::var_os(variable).filter(|list| !list.is_empty());
+    let list =
+        std::env::join_paths(first.into_iter().chain(old.iter().flat_map(std::env::split_paths)));
+    list.map(PathBuf::from).cannot("set", Path::new(variable))
+}
+
 /// `path` as short as it can be written from the current folder.
 pub fn shown(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();

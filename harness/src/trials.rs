@@ -129,8 +129,8 @@ impl Context {
             may_have_gpu && self.choices.archs.is_empty() && self.suite.config.archs.is_empty();
         let mut axes = self.choices.axes(&self.suite.config, || Ok(Arch::DEFAULT))?;
         axes.profiles.retain(|profile| !(falls_back && profile.jit));
-        let needs_gpu = case.kernel().is_none()
-            && (case.project().is_none() || self.executor == ExecutorChoice::Ptx);
+        let finds_its_own = case.project().is_some() && self.executor != ExecutorChoice::Ptx;
+        let needs_gpu = case.needs_gpu || (case.kernel().is_none() && !finds_its_own);
         Ok(match wanted.at_hand() {
             Some(Slot { toolchain: Err(_), .. }) => !wanted.is_required(),
             _ if axes.profiles_for(case).is_empty() || (falls_back && needs_gpu) => true,

@@ -55,6 +55,17 @@ pub fn nvcc(release: &str) -> PathBuf {
     })
 }
 
+/// A `PATH` that has CMake on it, from pip if the machine has none.
+pub fn path_with_cmake() -> String {
+    let (path, own) = (std::env::var("PATH").unwrap(), Path::new(SCRATCH).join("cmake"));
+    let bin = own.join("cmake/data/bin");
+    if which::which("cmake").is_err() && !bin.exists() {
+        let install = ["install", "--quiet", "cmake==3.31.6", "--target"];
+        assert!(Command::new("pip3").args(install).arg(own).status().unwrap().success());
+    }
+    format!("{path}:{}", bin.display())
+}
+
 pub struct Project {
     pub root: PathBuf,
     env: Vec<(String, String)>,

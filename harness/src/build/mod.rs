@@ -22,7 +22,7 @@ use serde_bytes::ByteBuf;
 pub use code::code_digest;
 pub use failure::Failure;
 pub use nvrtc::nvrtc_if_asked;
-pub use project::{Private, Tree, copy_tree, shim_if_asked};
+pub use project::{Private, Tree, shim_if_asked};
 pub use signature::Call;
 pub use step::Builder;
 

@@ -191,7 +191,7 @@ pub struct Program {
     #[arg(long, value_name = "CMD", requires = "run")]
     pub build: Option<String>,
     /// The shell command that runs it
-    #[arg(long, value_name = "CMD", conflicts_with_all = ["args", "data", "library", "library_path"])]
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["args", "library", "library_path"])]
     pub run: Option<String>,
     /// Judge only the exit status, as for a project's own tests
     #[arg(long, requires = "run")]
@@ -199,6 +199,9 @@ pub struct Program {
     /// Build the matching sources under this profile in every cell
     #[arg(long, value_name = "GLOB=PROFILE", requires = "run", value_parser = keyed)]
     pub file_profile: Vec<(Glob, String)>,
+    /// Keep the matching files in the project's copy, though they hold device code already
+    #[arg(long, value_name = "GLOB", requires = "run")]
+    pub prebuilt: Vec<Glob>,
     /// Read the matching output files as raw elements of this type
     #[arg(long, value_name = "GLOB=TYPE", value_parser = keyed)]
     pub raw: Vec<(Glob, String)>,

@@ -64,6 +64,8 @@ pub fn describe(
         run,
         exit_only: given.exit_only,
         pinned,
+        prebuilt: given.prebuilt,
+        data: Vec::new(),
     });
     let exit = given.exit.unwrap_or(0).into();
     Ok(ProgramOptions {

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use super::collect::Listing;
 use super::{Device, Outcome, Output, Outputs, sorted, without};
-use crate::build::{Executable, Failure, Private, Tree, copy_tree};
+use crate::build::{Executable, Failure, Private, Tree};
 use crate::error::{Context, Result};
 use crate::process::{Command, End, Finished};
 use crate::suite::{Case, DataFile, Program, STDOUT, Verdict};
@@ -24,6 +24,8 @@ const UNFIT: [&str; 5] = [
     "cudaErrorUnsupportedPtxVersion",
     "cudaErrorCallRequiresNewerDriver",
 ];
+
+const LIBRARIES: &str = "LD_LIBRARY_PATH";
 
 /// The date given to data files, so that writing one shows even if its contents stay the same.
 fn untouched() -> SystemTime {
@@ -50,15 +52,21 @@ pub(super) fn run(
 pub(super) fn run_project(case: &Case, how: &Program, tree: &Tree) -> Result<Outcome> {
     let project = how.project.as_ref().expect("a tree is built for a project");
     let private = tree.private.clone().map_or_else(|| Private::claim(tree.id).map(Arc::new), Ok)?;
-    let (mut work, errors) = (private.part("work"), private.part("errors"));
-    let _ = (fs::remove_dir_all(&work), fs::remove_file(&errors));
+    let (work, errors) = (private.tree(), private.part("errors"));
+    let _ = fs::remove_file(&errors);
+    let mut command = tree.shell(&project.run, &case.folder, &work);
     match tree.private {
-        None => write_data(&work, &tree.files).cannot("prepare", &work)?,
-        // No file is compared, and test runners expect to be where they were built.
-        Some(_) if project.exit_only => work = private.tree(),
-        Some(_) => copy_tree(&private.tree(), &work, |_| true)?,
+        None => {
+            let _ = fs::remove_dir_all(&work);
+            write_data(&work, &tree.packed.files).cannot("prepare", &work)?;
+            let folders = tree.packed.library_folders().into_iter().map(|folder| work.join(folder));
+            command = command.env(LIBRARIES, files::search_path(folders, LIBRARIES)?);
+        }
+        // No file is compared, and a tree with its tests' build products is large.
+        Some(_) if project.exit_only => {}
+        Some(_) => private.restore()?,
     }
-    let outcome = observe(case, how, tree.shell(&project.run, &work), &work, &errors)?;
+    let outcome = observe(case, how, command, &work, &errors)?;
     let idle = "the command used neither this cell's nvcc nor its ptxas, so it tested nothing";
     Ok(outcome.and_then(|outputs| {
         if tree.was_compiled() {
@@ -97,9 +105,7 @@ fn observe(
     let tidy = |(name, value)| match value {
         Value::Text(text) => {
             // Each cell has a folder of its own, which a program may print.
-            let text = [work, &work.with_file_name("tree")]
-                .iter()
-                .fold(text, |text, path| text.replace(&*path.to_string_lossy(), "."));
+            let text = text.replace(&*work.to_string_lossy(), ".");
             let text = without(&case.ignore, text);
             (name, Output::new(Value::Text(if how.sort_lines { sorted(&text) } else { text })))
         }
@@ -114,18 +120,12 @@ fn observe(
 /// Makes the folder `work` with the program's data, puts the program beside it, and gives its command.
 pub(super) fn install(work: &Path, how: &Program, executable: &Executable) -> Result<Command> {
     lay_out(work, how, executable).cannot("prepare", work)?;
-    let inherited = std::env::var_os("LD_LIBRARY_PATH").filter(|paths| !paths.is_empty());
-    let folders = executable
-        .library_folders
-        .iter()
-        .cloned()
-        .chain(inherited.iter().flat_map(std::env::split_paths));
-    let libraries = std::env::join_paths(folders).cannot("find libraries for", work)?;
+    let libraries = files::search_path(executable.library_folders.iter().cloned(), LIBRARIES)?;
     // A relative name, so that a program which prints its own prints the same on every run.
     Ok(Command::new("../program")
         .folder(work)
         .args(&how.args)
-        .env("LD_LIBRARY_PATH", libraries)
+        .env(LIBRARIES, libraries)
         .env("PWD", work))
 }
 

@@ -3,7 +3,7 @@
 //
 // warpdiff does not link a project, so this is included in each CUDA file. A thread_local's
 // destructor runs before the runtime's own exit handlers.
-#ifndef __CUDA_ARCH__
+#if defined(__CUDACC__) && !defined(__CUDA_ARCH__)
 #pragma GCC system_header
 #include <dlfcn.h>
 #include <stdio.h>

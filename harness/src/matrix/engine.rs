@@ -87,7 +87,7 @@ impl Engine {
         self.pump(subjects, listener, |message, _, _, listener| {
             if let Message::Built(subject, cell, mut build) = message {
                 if let Ok(Product::Project(tree)) = &mut build.product {
-                    *tree = tree.packed()?;
+                    *tree = tree.packed(&subjects[subject].case)?;
                 }
                 builds.push((subject, cell, build));
                 listener(Event::CellDone);
@@ -203,6 +203,9 @@ impl Engine {
             }
             (Ok(Product::Program(_) | Product::Project(_)), ..) => {
                 evidence.runs = skip("built, but a program runs only on a GPU".to_owned())
+            }
+            _ if subject.case.needs_gpu => {
+                evidence.runs = skip("built, but the case needs a GPU".to_owned())
             }
             _ if planned.jit => {
                 evidence.runs =

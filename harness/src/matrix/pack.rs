@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{Choices, Subject, Supply};
-use crate::build::{Build, Failure, Product};
+use crate::build::{Build, Failure, Product, Tree};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::plan::{Baseline, Cell};
@@ -127,16 +127,13 @@ impl Pack {
         Ok(())
     }
 
-    /// The shared libraries that its projects need on the machine that runs them.
-    pub fn needs(&self) -> std::collections::BTreeSet<&str> {
-        let trees =
-            self.subjects.iter().flat_map(|subject| &subject.cells).filter_map(|(_, supply)| {
-                match supply {
-                    Supply::Built(Build { product: Ok(Product::Project(tree)), .. }) => Some(tree),
-                    _ => None,
-                }
-            });
-        trees.flat_map(|tree| &tree.needs).map(String::as_str).collect()
+    /// Its projects, as built for each cell.
+    pub fn trees(&self) -> impl Iterator<Item = &Tree> {
+        let supplies = self.subjects.iter().flat_map(|subject| &subject.cells);
+        supplies.filter_map(|(_, supply)| match supply {
+            Supply::Built(Build { product: Ok(Product::Project(tree)), .. }) => Some(tree),
+            _ => None,
+        })
     }
 
     /// Each cell, with its failure if it did not build.

@@ -1,6 +1,6 @@
 //! The totals of a run, what ran where, and a recap of its failures.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{count, distinct, harmless, paint};
 use crate::execute::Executor;
@@ -31,19 +31,15 @@ pub fn summary_text(document: &Document) -> String {
         format!(" ({}, CUDA {} driver)", names.join(", "), driver.release)
     });
     let idle = cells.iter().filter(|cell| !cell.ran).count();
-    lines.push(format!(
-        "ran on the GPU: {}{}; on the PTX executor: {}; not run: {idle}",
-        ran(Executor::Gpu),
-        card.unwrap_or_default(),
-        ran(Executor::Ptx)
-    ));
-    if ran(Executor::Gpu) > 0 && document.gpu.is_none() {
-        lines.push(
-            "this machine has no GPU: a project's own command ran, and had to reach one itself"
-                .to_owned(),
-        );
-    }
-    if ran(Executor::Ptx) > 0 {
+    let (direct, evaluated) = (ran(Executor::Gpu), ran(Executor::Ptx));
+    let place = match card {
+        None if direct > 0 => {
+            format!("by a project's own command, with no GPU on this machine: {direct}")
+        }
+        card => format!("on the GPU: {direct}{}", card.unwrap_or_default()),
+    };
+    lines.push(format!("ran {place}; on the PTX executor: {evaluated}; not run: {idle}"));
+    if evaluated > 0 {
         lines.push("for cells on the PTX executor, machine code was built and not run: wrong code from ptxas cannot show".to_owned());
     }
     lines.extend(idle_profiles(cells));
@@ -108,16 +104,29 @@ pub fn pack_text(pack: &Pack, path: &str) -> String {
         .iter()
         .take(8)
         .map(|(verdict, why)| format!("  {verdict}: {}\n", harmless(why).replace('\n', "\n    ")));
-    let needs: Vec<&str> = pack.needs().into_iter().collect();
-    let told = told.chain(
-        (!needs.is_empty())
-            .then(|| format!("the machine that runs it needs {}\n", harmless(&needs.join(", ")))),
-    );
+    let told = told.chain(projects_text(pack));
     format!(
         "packed {cases}, {cells}: {}\n{}next, where there is a GPU: warpdiff run --pack {path}",
         tally(verdicts),
         told.collect::<String>()
     )
+}
+
+/// What of the user's own goes with a pack's projects, and what they need where they run.
+fn projects_text(pack: &Pack) -> Option<String> {
+    const SHOWN: usize = 12;
+    pack.trees().next()?;
+    let needs = distinct(pack.trees().flat_map(|tree| &tree.packed.needs).map(String::as_str));
+    let given: BTreeSet<_> = pack.trees().flat_map(|tree| &tree.packed.given).collect();
+    let mut names: Vec<_> =
+        given.iter().take(SHOWN).map(|path| path.display().to_string()).collect();
+    names.extend((given.len() > SHOWN).then(|| format!("and {} more", given.len() - SHOWN)));
+    let or_none = |list: String| if list.is_empty() { "none".to_owned() } else { harmless(&list) };
+    Some(format!(
+        "files that it carries besides what the build made: {}; `--data` adds others\nlibraries that it needs where it runs: {}\n",
+        or_none(names.join(", ")),
+        or_none(needs.join(", "))
+    ))
 }
 
 /// For each case the share of planted faults that it caught, and the first `shown` that it missed.

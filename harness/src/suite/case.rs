@@ -54,6 +54,8 @@ pub struct Case {
     pub timeout: Duration,
     pub compile_timeout: Duration,
     pub min_arch: Option<Arch>,
+    /// The PTX executor cannot run it, which a list of tests must know beforehand.
+    pub needs_gpu: bool,
     /// The only profiles that it runs under; empty for all.
     pub profiles: Vec<String>,
     /// The only float modes that it runs under; empty for all.

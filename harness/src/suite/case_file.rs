@@ -37,7 +37,7 @@ const COMMON_KEYS: &[&str] = &[
     "profiles",
     "float_modes",
 ];
-const KERNEL_KEYS: &[&str] = &["buffers", "reference", "codegen", "compiler"];
+const KERNEL_KEYS: &[&str] = &["buffers", "reference", "codegen", "compiler", "needs_gpu"];
 const FUNCTION_KEYS: &[&str] = &["variants", "formulas"];
 const PROGRAM_KEYS: &[&str] =
     &["args", "env", "data", "libraries", "exit", "cuda_errors", "sort_lines", "files"];
@@ -85,6 +85,7 @@ pub(super) fn load(name: &str, path: &Path, config: &Config) -> Result<Case> {
                     .optional("compile_timeout", Node::seconds)?
                     .unwrap_or(kind.compile_timeout(config.compile_timeout)),
                 min_arch: table.optional("min_arch", Node::parsed)?,
+                needs_gpu: table.flag("needs_gpu")?,
                 profiles: read_profiles(table, config)?,
                 float_modes: table.list("float_modes", Node::one_of)?,
                 reference: None,
@@ -210,7 +211,10 @@ fn read_program(table: &Table, folder: &Path, config: &Config) -> Result<Program
         "needs a [[launch]] or a `function`; a case with neither is a program",
     )?;
     let mut data = program::Data::new(folder);
-    table.list("data", |node| node.check(data.add(&node.path()?.0)))?;
+    let project = project::read(table, folder, config)?;
+    if project.is_none() {
+        table.list("data", |node| node.check(data.add(&node.path()?.0)))?;
+    }
     let variable = |(name, node): (&str, Node)| Ok((name.to_owned(), node.literal()?.to_owned()));
     Ok(Program {
         args: table.list("args", |node| Ok(node.literal()?.to_owned()))?,
@@ -220,7 +224,7 @@ fn read_program(table: &Table, folder: &Path, config: &Config) -> Result<Program
         cuda_errors: table.flag("cuda_errors")?,
         sort_lines: table.flag("sort_lines")?,
         files: project::read_file_rules(table)?,
-        project: project::read(table, config)?,
+        project,
     })
 }
 

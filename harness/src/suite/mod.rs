@@ -31,7 +31,7 @@ pub use function::{Function, KERNEL, Shape, Variant};
 pub use known_bug::{KnownBug, Stage};
 pub use library::Library;
 pub use profile::Profile;
-pub use program::ProgramOptions;
+pub use program::{ProgramOptions, mentioned};
 pub use project::{Glob, Project, Reading};
 pub use target::{Arch, Release};
 pub use verdict::Verdict;

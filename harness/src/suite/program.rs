@@ -48,7 +48,7 @@ pub struct ProgramOptions {
 
 impl ProgramOptions {
     /// The case, for a program that is built and run as if in `folder`, and notes for the user.
-    pub fn into_case(self, folder: &Path, config: &Config) -> Result<(Case, Vec<String>)> {
+    pub fn into_case(mut self, folder: &Path, config: &Config) -> Result<(Case, Vec<String>)> {
         check_nvcc_path(folder).map_err(Error::Input)?;
         let name =
             |path: &PathBuf| case_file::source_name(path, SOURCE_ENDINGS).map_err(Error::Input);
@@ -64,8 +64,10 @@ impl ProgramOptions {
         );
         Flags::new(&flags).check_for_case().map_err(Error::Input)?;
 
-        // A project has its whole folder.
-        let (data, notes) = if sources.is_empty() {
+        let (data, notes) = if let Some(project) = &mut self.program.project {
+            let within = |path: &PathBuf| super::project::data_within(folder, path);
+            project.data =
+                self.data.iter().map(within).collect::<Result<_, _>>().map_err(Error::Input)?;
             Default::default()
         } else {
             self.gather_data(folder, &sources)?
@@ -97,6 +99,7 @@ impl ProgramOptions {
             timeout: self.timeout.unwrap_or(kind.default_timeout()),
             compile_timeout: kind.compile_timeout(config.compile_timeout),
             min_arch: None,
+            needs_gpu: false,
             profiles: Vec::new(),
             kind,
         };
@@ -112,22 +115,9 @@ impl ProgramOptions {
         for path in &self.data {
             data.add(path).map_err(Error::Input)?;
         }
-        let mut mentions: Vec<String> =
-            self.program.args.iter().map(|arg| path_in(arg).to_owned()).collect();
-        for path in sources.iter().map(|source| folder.join(source)) {
-            mentions.extend(string_literals(&String::from_utf8_lossy(
-                &std::fs::read(&path).bad_input(&path)?,
-            )));
-        }
-        for mention in &mentions {
-            // `out/step%d.txt` names no file, but it needs its folder.
-            let mut candidates =
-                Path::new(mention).ancestors().take_while(|path| path.file_name().is_some());
-            if let Some(path) =
-                candidates.find(|path| is_inside(path) && folder.join(path).exists())
-            {
-                data.add(path).map_err(Error::Input)?;
-            }
+        let sources = sources.iter().map(|source| folder.join(source));
+        for path in mentioned(folder, &self.program.args, sources)? {
+            data.add(&path).map_err(Error::Input)?;
         }
         let mut notes = Vec::new();
         if !(self.with_neighbours && data.add_within(Path::new("."), SMALL_FOLDER).is_ok()) {
@@ -141,6 +131,27 @@ impl ProgramOptions {
         }
         Ok((data.into_files(), notes))
     }
+}
+
+/// The files and folders in `folder` that a program's arguments or its sources' string literals name.
+pub fn mentioned(
+    folder: &Path,
+    args: &[String],
+    sources: impl Iterator<Item = PathBuf>,
+) -> Result<Vec<PathBuf>> {
+    let mut mentions: Vec<String> = args.iter().map(|arg| path_in(arg).to_owned()).collect();
+    for path in sources {
+        let text = std::fs::read(&path).bad_input(&path)?;
+        mentions.extend(string_literals(&String::from_utf8_lossy(&text)));
+    }
+    let found = mentions.iter().filter_map(|mention| {
+        // `out/step%d.txt` names no file, but it needs its folder.
+        let mut candidates =
+            Path::new(mention).ancestors().take_while(|path| path.file_name().is_some());
+        let path = candidates.find(|path| is_inside(path) && folder.join(path).exists())?;
+        Some(path.components().filter(|part| *part != Component::CurDir).collect())
+    });
+    Ok(found.collect())
 }
 
 /// The value of `--option=value`, or else the whole argument.
@@ -168,7 +179,7 @@ fn string_literals(source: &str) -> Vec<String> {
         .collect()
 }
 
-fn is_inside(path: &Path) -> bool {
+pub(super) fn is_inside(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 

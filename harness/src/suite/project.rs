@@ -1,5 +1,7 @@
 //! A program that has a build of its own, and rules for the files that a program writes.
 
+use std::path::{Component, Path, PathBuf};
+
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
@@ -18,6 +20,10 @@ pub struct Project {
     pub exit_only: bool,
     /// Sources that are built under this profile, whatever the cell's is.
     pub pinned: Vec<(Glob, Profile)>,
+    /// Files with device code in them that the build takes as they are.
+    pub prebuilt: Vec<Glob>,
+    /// Files and folders that a pack must carry, though nothing names them.
+    pub data: Vec<PathBuf>,
 }
 
 /// A pattern of paths. One with no `/` matches a file's name in any folder.
@@ -25,9 +31,9 @@ pub struct Project {
 pub struct Glob(glob::Pattern);
 
 impl Glob {
-    pub fn matches(&self, path: &std::path::Path) -> bool {
+    pub fn matches(&self, path: &Path) -> bool {
         let name = path.file_name().filter(|_| !self.0.as_str().contains('/'));
-        self.0.matches_path(name.map_or(path, std::path::Path::new))
+        self.0.matches_path(name.map_or(path, Path::new))
     }
 }
 
@@ -55,14 +61,15 @@ pub enum Reading {
     Skip,
 }
 
-pub(super) const KEYS: &[&str] = &["project", "build", "run", "exit_only", "file_profiles"];
+pub(super) const KEYS: &[&str] =
+    &["project", "build", "run", "exit_only", "file_profiles", "prebuilt"];
 
-pub(super) fn read(table: &Table, config: &Config) -> Result<Option<Project>> {
+pub(super) fn read(table: &Table, folder: &Path, config: &Config) -> Result<Option<Project>> {
     if table.get("run").is_none() {
         return table.forbid(KEYS, "needs a `run` command").map(|()| None);
     }
     table.forbid(
-        &["sources", "args", "data", "libraries"],
+        &["sources", "args", "libraries"],
         "is not for a case with its own `run` command",
     )?;
     let pin = |(pattern, node): (&str, Node)| {
@@ -74,7 +81,20 @@ pub(super) fn read(table: &Table, config: &Config) -> Result<Option<Project>> {
         run: table.need("run")?.string()?,
         exit_only: table.flag("exit_only")?,
         pinned: table.named("file_profiles")?.into_iter().map(pin).collect::<Result<_>>()?,
+        prebuilt: table.list("prebuilt", Node::parsed)?,
+        data: table
+            .list("data", |node| node.check(data_within(folder, Path::new(&node.string()?))))?,
     }))
+}
+
+/// The path of a file or folder that must be in the project's `folder`, relative to that.
+pub(super) fn data_within(folder: &Path, path: &Path) -> Result<PathBuf, String> {
+    let relative = path.strip_prefix(folder).unwrap_or(path);
+    if super::program::is_inside(relative) && folder.join(relative).exists() {
+        Ok(relative.components().filter(|part| *part != Component::CurDir).collect())
+    } else {
+        Err(format!("{} is not in the project's folder", path.display()))
+    }
 }
 
 pub(super) fn read_file_rules(table: &Table) -> Result<Vec<(Glob, Reading)>> {

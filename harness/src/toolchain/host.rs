@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 use serde::Serialize;
 
-use super::{FLAG_VARIABLES, PROBE_TIMEOUT, environment_flags, stamp, target_folder};
+use super::{PROBE_TIMEOUT, environment_flags, stamp, target_folder};
 use crate::process::Command;
 use crate::suite::{Flags, Release};
 
@@ -48,7 +48,7 @@ impl Host {
 
 /// The user's choice, else the compiler installed with the toolchain, else the best on PATH.
 pub(super) fn choose(root: &Path, release: Release) -> Result<Host, String> {
-    let flags = Flags::new(FLAG_VARIABLES.map(environment_flags).concat());
+    let flags = Flags::new(environment_flags().concat());
     let chosen = flags.host_compiler().map(str::to_owned).or(std::env::var("NVCC_CCBIN").ok());
     if let Some(name) = chosen.filter(|name| !name.is_empty()) {
         let path = if Path::new(&name).is_dir() {

@@ -146,7 +146,7 @@ impl Toolchain {
 
     /// `own` with the flags that this toolchain and the environment add.
     pub fn flags(&self, own: impl IntoIterator<Item = String>) -> Flags {
-        let [before, after] = FLAG_VARIABLES.map(environment_flags);
+        let [before, after] = environment_flags();
         let flags = Flags::new(before.into_iter().chain(own).chain(after));
         let host = self
             .host
@@ -178,10 +178,13 @@ fn bare_nvcc(nvcc: &Path) -> Command {
     FLAG_VARIABLES.iter().fold(Command::new(nvcc), |command, name| command.without_env(name))
 }
 
-fn environment_flags(variable: &str) -> Vec<String> {
-    let text = std::env::var(variable).unwrap_or_default();
-    // With a quote left open, the text stays one word, for nvcc to refuse.
-    shlex::split(&text).unwrap_or(vec![text])
+/// The flags that nvcc would put before its own, and after them.
+pub fn environment_flags() -> [Vec<String>; 2] {
+    FLAG_VARIABLES.map(|variable| {
+        let text = std::env::var(variable).unwrap_or_default();
+        // With a quote left open, the text stays one word, for nvcc to refuse.
+        shlex::split(&text).unwrap_or(vec![text])
+    })
 }
 
 fn root_of(nvcc: &Path) -> &Path {

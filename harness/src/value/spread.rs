@@ -6,6 +6,8 @@ use super::{Value, text};
 const MARGIN: f64 = 4.0;
 /// A few repeats can agree on one number by luck, so its neighbours in the column count too.
 const NEIGHBOURS: usize = 4;
+/// Luck does not make a range this many times too small.
+const LUCK: f64 = 100.0;
 
 /// For each element or line, the range of each of its numbers.
 #[derive(Debug)]
@@ -13,6 +15,8 @@ pub struct Spread {
     /// Where each row begins in `ranges`, and then their end.
     starts: Vec<usize>,
     ranges: Vec<f64>,
+    /// The largest magnitude of each number.
+    sizes: Vec<f64>,
     /// Rows are neighbours only if this is equal: lines of text of different kinds are not.
     kinds: Vec<u64>,
 }
@@ -36,18 +40,28 @@ impl Spread {
         Some(Spread {
             starts,
             kinds,
+            sizes: least
+                .iter()
+                .zip(&most)
+                .map(|(least, most)| finite(least.abs().max(most.abs())))
+                .collect(),
             ranges: least.iter().zip(most).map(|(least, most)| finite(most - least)).collect(),
         })
     }
 
     /// The most that the number in `column` of `row` may differ by noise alone.
     pub fn limit(&self, row: usize, column: usize) -> f64 {
+        let place =
+            |row: usize| Some(self.starts[row] + column).filter(|at| *at < self.starts[row + 1]);
+        let Some(own) = (row < self.kinds.len()).then(|| place(row)).flatten() else { return 0.0 };
         let near = row.saturating_sub(NEIGHBOURS)..(row + NEIGHBOURS + 1).min(self.kinds.len());
-        let alike = near.filter(|&other| self.kinds.get(row) == Some(&self.kinds[other]));
-        let ranges = alike.filter_map(|other| {
-            self.ranges[self.starts[other]..self.starts[other + 1]].get(column)
+        let alike = near.filter(|&other| self.kinds[row] == self.kinds[other]).filter_map(place);
+        // A neighbour can be another quantity altogether, so a large one lends only in proportion.
+        let lent = alike.filter(|&other| self.ranges[other] > 0.0).map(|other| {
+            let in_proportion = self.ranges[other] * self.sizes[own] / self.sizes[other];
+            self.ranges[other].min(in_proportion.max(LUCK * self.ranges[own]))
         });
-        MARGIN * ranges.copied().fold(0.0, f64::max)
+        MARGIN * lent.fold(0.0, f64::max)
     }
 
     pub fn largest(&self) -> f64 {

@@ -208,3 +208,18 @@ fn noise_excuses_a_number_only_where_it_was_measured() {
         (Grade::Wrong, Place::Column(1, 2), 1.0)
     );
 }
+
+#[test]
+fn a_large_noisy_number_does_not_excuse_a_small_one_beside_it() {
+    let run =
+        |sum: f64, share: f64, count: u32| Value::Text(format!("{sum:.1}\n{share:.3}\n{count}\n"));
+    let runs = [1e6, 1e6 + 50.0, 1e6 - 50.0].map(|sum| run(sum, 0.5, 7));
+    let spread = Spread::of(&runs.each_ref()).unwrap();
+    let allowance =
+        Allowance { spread: Some((&spread, 1)), ..Allowance::of(Some(Tolerance::EXACT)) };
+    let grade = |got: Value| got.compare(&runs[0], &allowance).unwrap().grade;
+    assert_eq!(
+        [run(1e6 + 300.0, 0.5, 7), run(1e6, 0.6, 7), run(1e6, 0.5, 8)].map(grade),
+        [Grade::Tolerated, Grade::Wrong, Grade::Wrong]
+    );
+}

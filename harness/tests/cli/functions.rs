@@ -149,7 +149,7 @@ fn a_known_bug_excuses_neither_a_codegen_check_nor_the_host_reference() {
     hollow.run("run --profile release").gives(1, "mismatch").says("codegen");
     let overflows =
         project("__device__ int f(int x) { return x * 3; }", &format!("{case}\n{}", bug("fault")));
-    overflows.run("run --profile release").gives(1, "fault");
+    overflows.run("run --profile release").gives(1, "fault fault");
 }
 
 #[test]

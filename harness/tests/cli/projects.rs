@@ -1,6 +1,8 @@
 //! Projects with builds of their own. These programs call no CUDA, so that they run anywhere.
 
-use crate::support::{Project, nvcc};
+use std::os::unix::fs::symlink;
+
+use crate::support::{Project, nvcc, path_with_cmake};
 
 const MAKEFILE: &str =
     "app: main.o part.o\n\tnvcc $^ -o $@\n%.o: %.cu\n\tnvcc -O2 -use_fast_math -c $< -o $@\n";
@@ -100,6 +102,55 @@ fn a_build_that_tests_nothing_is_an_error() {
 }
 
 #[test]
+fn device_code_from_an_earlier_build_is_not_used_unasked() {
+    let project = make_project("1", "return n != 1");
+    let built = project.program(nvcc("13.0")).args(["-lib", "part.cu", "-o", "libpart.a"]).status();
+    assert!(built.unwrap().success());
+    let check = "check --build 'nvcc -c main.cu && nvcc main.o -L. -lpart' --run ./a.out --exit-only --toolchain 13.0";
+    project.run(check).gives(1, "compile-error").says("`--prebuilt libpart.a`");
+    project.run(&format!("{check} --prebuilt libpart.a")).gives(0, "pass");
+}
+
+#[test]
+fn a_failed_compile_counts_though_the_build_goes_on() {
+    let project = Project::new();
+    project.write("k.cu", "#ifndef FROM_ENVIRONMENT\n#error not defined\n#endif");
+    let check = |build: &str| {
+        project.run(&format!(
+            "check --build '{build}' --run 'test -e k.d' --exit-only --toolchain 13.0"
+        ))
+    };
+    check("nvcc -ptx k.cu; touch k.d").gives(1, "compile-error").says("not defined");
+    check("nvcc -ptx k.cu || NVCC_APPEND_FLAGS=-DFROM_ENVIRONMENT nvcc -MD -ptx k.cu")
+        .gives(0, "pass");
+}
+
+#[test]
+fn no_path_leads_a_run_to_the_users_files() {
+    let (project, outside) = (Project::new(), Project::named("projects-outside"));
+    project.write("k.cu", "");
+    outside.write("out/x.txt", "the user's own");
+    let (here, there) = (&project.root, &outside.root);
+    symlink(there.join("out"), here.join("out")).unwrap();
+    symlink(there.join("later.txt"), here.join("later.txt")).unwrap();
+    symlink(here, there.join("out/up")).unwrap();
+    // The build's own path differs for each cell, and is put into the program.
+    let build = "nvcc -ptx k.cu && echo \"cksum < $PWD/k.ptx > $PWD/baked.txt\" > app";
+    let root = project.root.display();
+    let run = format!("sh app; echo 1 | tee out/x.txt later.txt out/up/a.txt {root}/b.txt");
+    project
+        .run(&format!("check --build '{build}' --run '{run}' --toolchain 13.0 --profile debug"))
+        .gives(1, "pass mismatch")
+        .says("./baked.txt line 1");
+    assert_eq!(outside.read("out/x.txt"), "the user's own");
+    assert!(!outside.has("later.txt") && !project.has("a.txt") && !project.has("b.txt"));
+
+    project.write("Makefile", format!("all:\n\tnvcc -ptx k.cu -o {root}/k.ptx\n"));
+    project.run("check --build make --run true --toolchain 13.0").says("not in its copy");
+    assert!(!project.has("k.ptx"));
+}
+
+#[test]
 fn a_jit_compiler_gets_the_cells_ptxas_and_an_empty_cache() {
     let project = Project::new();
     project.write(
@@ -130,8 +181,9 @@ fn raw_and_converted_files_compare_as_numbers() {
 
 #[test]
 fn noise_is_measured_and_what_exceeds_it_is_found() {
-    // The noise is a counter kept outside the run, so that the test is the same every time.
-    let body = "FILE* c = fopen(getenv(\"COUNTER\"), \"a\"); fputc(0, c); const long run = ftell(c);
+    // The noise is a counter for each cell, kept outside the run, so that the test is the same every time.
+    let body = "char name[999]; sprintf(name, \"%s%d\", getenv(\"COUNTER\"), n);
+        FILE* c = fopen(name, \"a\"); fputc(0, c); const long run = ftell(c) + n;
         printf(\"energy %.3f\\nlevel %.1f\\n\", 1 + run % 3 * 0.01, 5.0 + n * atoi(getenv(\"BUG\")))";
     let mut project = make_project("__CUDACC_DEBUG__", body);
     project.env("COUNTER", project.root.join(".counter"));
@@ -157,11 +209,17 @@ fn a_project_case_has_a_snapshot_and_travels_in_a_pack() {
     let project = make_project("7", "printf(\"%d %c\\n\", n, fgetc(fopen(\"input\", \"r\")))");
     project.write("input", "q");
     project.write(".env", "SECRET");
-    project.write("cases/app.toml", "project = \"..\"\nbuild = \"make\"\nrun = \"test ! -e .env -o -z \\\"$PACKED\\\" && ./app\"");
+    project.write("token.json", "SECRET");
+    project.write("extra", "");
+    project.script("go", "if [ -n \"$PACKED\" ]; then test ! -e .env -a ! -e token.json -a -e extra || exit 1; fi; ./app");
+    project.write(
+        "cases/app.toml",
+        "project = \"..\"\nbuild = \"make\"\nrun = \"./go\"\ndata = [\"extra\"]",
+    );
     project.run("run").gives(1, "new");
     project.run("accept").exits(0);
     assert!(project.read("snapshots/app.snap").contains("7 q"));
-    project.run("pack -o app.pack").exits(0).says("needs ").says("libc.so.6");
+    project.run("pack -o app.pack").exits(0).says("made: extra, go, input;").says("libc.so.6");
     let mut elsewhere = Project::named("projects-elsewhere");
     elsewhere.env("PACKED", "yes");
     elsewhere
@@ -176,7 +234,8 @@ fn the_examples_build_with_make_cmake_and_cargo() {
     for (name, case) in
         [("make-simulation", "simulation.toml"), ("cmake-monte-carlo", "monte_carlo.toml")]
     {
-        let project = Project::named(name);
+        let mut project = Project::named(name);
+        project.env("PATH", path_with_cmake());
         project.example(name);
         project.run(&format!("check {case} --toolchain 13.0 --executor none")).gives(0, "built");
     }

@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Private;
+use super::{Private, TRIPWIRE};
 use crate::build::step::{Reads, Runner, Step, Tool};
 use crate::build::{Builder, Failure, Halt};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::process::{self, Command};
 use crate::suite::{Arch, Flags, Glob, Invocation};
-use crate::toolchain::Toolchain;
+use crate::toolchain::{Toolchain, environment_flags};
 use crate::value::FloatMode;
 
 /// Holds the path of the shim's [`Orders`].
@@ -35,6 +35,8 @@ pub(super) struct Orders {
     /// The header that reports unchecked CUDA errors.
     pub watch: String,
     pub tree: PathBuf,
+    /// The user's folder, of which `tree` is the copy.
+    pub origin: PathBuf,
     /// One must be held while a compiler runs.
     pub slots: Vec<String>,
     pub timeout: Duration,
@@ -43,6 +45,8 @@ pub(super) struct Orders {
 /// One compile of device code.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
+    /// Its sources, relative to the tree if they are in it.
+    pub sources: Vec<PathBuf>,
     pub float_mode: FloatMode,
     pub failure: Option<Failure>,
 }
@@ -69,10 +73,10 @@ fn act(path: &Path) -> Result<i32> {
         serde_json::from_slice(&fs::read(path).cannot("read", path)?).cannot("read", path)?;
     let mut args = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());
     let (tool, args): (_, Vec<String>) = (args.next(), args.collect());
-    let record = |float_mode, failure| {
+    let record = |sources, float_mode, failure| {
         let (log, line) = (
             path.with_file_name(LOG),
-            serde_json::json!(Entry { float_mode, failure }).to_string() + "\n",
+            serde_json::json!(Entry { sources, float_mode, failure }).to_string() + "\n",
         );
         fs::File::options()
             .create(true)
@@ -83,17 +87,21 @@ fn act(path: &Path) -> Result<i32> {
     };
     if tool.as_deref() == Some("ptxas") {
         if args.iter().any(|arg| arg.ends_with(".ptx")) {
-            record(FloatMode::Contracted, None)?;
+            record(Vec::new(), FloatMode::Contracted, None)?;
         }
         let ptxas = Command::new(orders.toolchain.nvcc.with_file_name("ptxas"));
         return ptxas.args(&args).args(Flags::new(&orders.flags).for_ptxas()).hand_over();
     }
 
     let folder = files::current_dir()?;
-    let call = Invocation::new(expand_option_files(args)?);
+    // The build may have added to these.
+    let [before, after] = environment_flags();
+    let words = [before, args, after].concat().into_iter().filter(|word| word != TRIPWIRE);
+    let call = Invocation::new(expand_option_files(words.collect())?);
     if call.is_query() {
         return orders.toolchain.command().args(call.flags().words()).hand_over();
     }
+    orders.check_place(&folder.join(call.output().unwrap_or("a.out")))?;
     let flags = orders.flags_for(&call, &folder);
     let outcome = orders.compile(&call, &flags, &folder)?;
     // CMake compiles files of its own to learn what the compiler is.
@@ -102,7 +110,7 @@ fn act(path: &Path) -> Result<i32> {
         .any(|mark| folder.to_string_lossy().contains(mark));
     let status = i32::from(outcome.is_some());
     if call.has_device_source() && !is_probe {
-        record(flags.float_mode(), outcome)?;
+        record(orders.sources(&call, &folder), flags.float_mode(), outcome)?;
     }
     Ok(status)
 }
@@ -129,18 +137,33 @@ fn expand_option_files(args: Vec<String>) -> Result<Vec<String>> {
 }
 
 impl Orders {
-    fn flags_for(&self, call: &Invocation, folder: &Path) -> Flags {
+    fn sources(&self, call: &Invocation, folder: &Path) -> Vec<PathBuf> {
         let within = |source: &str| {
             let path = folder.join(source).canonicalize().unwrap_or_default();
             path.strip_prefix(&self.tree).unwrap_or(&path).to_owned()
         };
-        let pinned = self
-            .pinned
-            .iter()
-            .find(|(glob, _)| call.sources().iter().any(|source| glob.matches(&within(source))));
+        call.sources().into_iter().map(within).collect()
+    }
+
+    /// A configured Makefile can hold the path of the user's own folder.
+    fn check_place(&self, output: &Path) -> Result<()> {
+        let place = files::folder_of(output).canonicalize().unwrap_or_default();
+        if place.starts_with(&self.origin) && !place.starts_with(files::folder_of(&self.tree)) {
+            return Err(Error::Input(format!(
+                "the build would write {}, which is not in its copy; it must use relative paths, or configure itself in `--build`",
+                output.display()
+            )));
+        }
+        Ok(())
+    }
+
+    fn flags_for(&self, call: &Invocation, folder: &Path) -> Flags {
+        let sources = self.sources(call, folder);
+        let pinned =
+            self.pinned.iter().find(|(glob, _)| sources.iter().any(|source| glob.matches(source)));
         let mut own = pinned.map_or(&self.flags, |(_, flags)| flags).clone();
         own.extend(self.arch.map(|arch| format!("-arch={arch}")));
-        if call.is_all_cuda() {
+        if call.has_cuda_source() {
             own.extend(["-include".to_owned(), self.watch.clone()]);
         }
         call.flags().overridden_by(&Flags::new(own))
@@ -190,8 +213,8 @@ impl Orders {
                 fs::write(&output, &made.bytes[..]).cannot("write", Path::new(&output))?;
                 // Every build is a clean one, so the rule needs only to exist.
                 let rule = format!("{}:\n", output.replace(' ', "\\ "));
-                call.dependency_file()
-                    .map(|path| fs::write(path, rule).cannot("write", Path::new(path)))
+                call.dependency_file(&output)
+                    .map(|path| fs::write(&path, rule).cannot("write", &path))
                     .transpose()?;
                 Ok(None)
             }

@@ -109,7 +109,7 @@ impl<'a> Kernel<'a> {
             result: device.launch(&self.launch(&[input, out].map(|at| at.to_le_bytes().to_vec()))),
             out: device.read(out),
             printed: device.printed(),
-            threads: (self.blocks * self.threads) as usize,
+            threads: self.blocks as usize * self.threads as usize,
         }
     }
 

@@ -1,6 +1,6 @@
 //! An nvcc command line as a project's build wrote it, and how a profile's flags override it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Flag, Flags};
 
@@ -64,14 +64,12 @@ impl Invocation {
         self.sources().iter().any(|source| self.is_cuda(source) || source.ends_with(".ptx"))
     }
 
-    /// Whether it compiles CUDA, and no file of another language.
-    pub fn is_all_cuda(&self) -> bool {
-        let is_host_code = |source: &&str| {
-            [".c", ".cc", ".cpp", ".cxx"].iter().any(|ending| source.ends_with(ending))
-                && !self.is_cuda(source)
-        };
+    pub fn has_cuda_source(&self) -> bool {
         self.sources().iter().any(|source| self.is_cuda(source))
-            && !self.sources().iter().any(is_host_code)
+    }
+
+    pub fn output(&self) -> Option<&str> {
+        self.0.values("o").last()
     }
 
     /// The one file that it makes of one source, if it leaves nothing else that a build could want.
@@ -107,11 +105,14 @@ impl Invocation {
                 .to_string()
         };
         (!has_more && !host_writes && !source.ends_with(".ptx"))
-            .then(|| self.0.values("o").last().map_or_else(default, str::to_owned))
+            .then(|| self.output().map_or_else(default, str::to_owned))
     }
 
-    pub fn dependency_file(&self) -> Option<&str> {
-        self.0.values("MF").last()
+    /// Where nvcc would write the rule for `output`.
+    pub fn dependency_file(&self, output: &str) -> Option<PathBuf> {
+        let beside = || Path::new(output).with_extension("d");
+        let named = self.0.values("MF").last().map(PathBuf::from);
+        named.or((self.0.has("MD") || self.0.has("MMD")).then(beside))
     }
 }
 

@@ -1,0 +1,120 @@
+//! What a pack takes of a built project.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use object::LittleEndian;
+use object::elf::{DT_NEEDED, FileHeader64};
+use object::read::elf::FileHeader;
+use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
+
+use super::tree::{INTERMEDIATE, has_ending};
+use crate::error::{Context, Error, Result};
+use crate::suite::{DataFile, Project, mentioned};
+
+/// A pack is held in memory, with a copy of the tree for each cell.
+const MAX_BYTES: u64 = 1 << 30;
+const SOURCES: [&str; 8] = ["cu", "cuh", "cpp", "cc", "cxx", "c", "h", "hpp"];
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Packed {
+    pub files: Vec<DataFile>,
+    /// Those of them that are the user's own, and not made by the build.
+    pub given: BTreeSet<PathBuf>,
+    /// The shared libraries that its executables need and that it does not hold.
+    pub needs: BTreeSet<String>,
+}
+
+impl Packed {
+    /// A pack leaves the machine, so of the files in `origin` it takes only those that something names.
+    pub(super) fn gather(tree: &Path, origin: &Path, project: &Project) -> Result<Packed> {
+        let within = |entry: &DirEntry| {
+            entry.path().strip_prefix(tree).expect("walked from there").to_owned()
+        };
+        let is_wanted = |entry: &DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            let is_idle = name.starts_with('.')
+                || name == "CMakeFiles"
+                || has_ending(entry.path(), &INTERMEDIATE);
+            !is_idle || project.data.iter().any(|path| path.starts_with(within(entry)))
+        };
+        let walk = WalkDir::new(tree).min_depth(1).sort_by_file_name().into_iter();
+        let entries: Vec<DirEntry> =
+            walk.filter_entry(is_wanted).collect::<Result<_, _>>().cannot("read", tree)?;
+
+        let spaced = project.run.replace([';', '<', '>', '|', '&', '(', ')'], " ");
+        let sources = entries
+            .iter()
+            .filter(|entry| entry.file_type().is_file() && has_ending(entry.path(), &SOURCES));
+        let mut named = mentioned(
+            tree,
+            &shlex::split(&spaced).unwrap_or_default(),
+            sources.map(|entry| entry.path().to_owned()),
+        )?;
+        named.extend(project.data.iter().cloned());
+
+        let (mut packed, mut bytes) = (Packed::default(), 0);
+        for entry in &entries {
+            // A link out of the tree is not the project's to send.
+            let real = entry.path().canonicalize().ok().filter(|real| real.starts_with(tree));
+            let Some(metadata) = real.and_then(|real| real.metadata().ok()) else { continue };
+            let (path, date) = (within(entry), metadata.modified().ok());
+            let is_given = metadata.is_file()
+                && (date == Some(SystemTime::UNIX_EPOCH)
+                    || date == origin.join(&path).metadata().and_then(|file| file.modified()).ok());
+            if is_given && !is_library(&path) && !named.iter().any(|name| path.starts_with(name)) {
+                continue;
+            }
+            bytes += metadata.len();
+            if bytes > MAX_BYTES {
+                let limit = MAX_BYTES >> 30;
+                return Err(Error::Input(format!(
+                    "the built project is over the limit of {limit} GiB for a pack"
+                )));
+            }
+            let contents = metadata
+                .is_file()
+                .then(|| fs::read(entry.path()))
+                .transpose()
+                .cannot("read", entry.path())?;
+            packed.needs.extend(
+                contents
+                    .as_deref()
+                    .and_then(|bytes| needed_libraries(bytes).ok())
+                    .unwrap_or_default(),
+            );
+            packed.given.extend(is_given.then(|| path.clone()));
+            let executable = metadata.permissions().mode() & 0o100 != 0;
+            packed.files.push(DataFile { path, contents: contents.map(Into::into), executable });
+        }
+        packed.needs.retain(|name| !packed.files.iter().any(|file| file.path.ends_with(name)));
+        Ok(packed)
+    }
+
+    /// The folders that hold its shared libraries, which its programs look for where they were built.
+    pub fn library_folders(&self) -> BTreeSet<&Path> {
+        let libraries = self.files.iter().filter(|file| is_library(&file.path));
+        libraries.filter_map(|file| file.path.parent()).collect()
+    }
+}
+
+fn is_library(path: &Path) -> bool {
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .split('.')
+        .skip(1)
+        .any(|part| part == "so")
+}
+
+fn needed_libraries(elf: &[u8]) -> object::Result<Vec<String>> {
+    let sections = FileHeader64::<LittleEndian>::parse(elf)?.sections(LittleEndian, elf)?;
+    let table = sections.dynamic_table(LittleEndian, elf)?;
+    let names =
+        table.iter().filter(|entry| entry.tag == DT_NEEDED).map(|entry| table.string(entry));
+    names.map(|name| Ok(String::from_utf8_lossy(name?).into_owned())).collect()
+}
