@@ -20,6 +20,9 @@ fn main() -> std::process::ExitCode {
         a_project_that_ignores_its_cuda_errors_is_a_fault,
         a_kernel_that_varies_is_nondeterministic,
         the_driver_compiles_jit_cells,
+        wrong_machine_code_is_a_miscompile_in_ptxas,
+        a_programs_miscompile_is_traced_to_its_file,
+        a_sanitizer_finds_the_bug_of_a_program_whose_cells_agree,
         a_killed_run_takes_its_spinning_worker_along,
     ];
     let trials = trials.into_iter().map(|trial| trial.with_ignored_flag(!has_gpu)).collect();
@@ -187,4 +190,39 @@ fn a_project_that_ignores_its_cuda_errors_is_a_fault(project: Project) {
     let ran =
         project.run("check --build 'nvcc main.cu -arch=native' --run ./a.out --toolchain 13.0");
     ran.gives(1, "fault").says("a CUDA call failed: cudaErrorInvalid");
+}
+
+fn wrong_machine_code_is_a_miscompile_in_ptxas(project: Project) {
+    let case = concat!(env!("CARGO_MANIFEST_DIR"), "/cases/known/max3_drops_neg.toml");
+    project
+        .run(&format!("explain {case} --toolchain 13.0"))
+        .exits(1)
+        .finds("miscompile ptxas")
+        .says("the PTX executor is fault-free")
+        .says(
+            "memcheck, racecheck, initcheck, synccheck, the PTX executor, UBSan on the CPU: clean",
+        );
+}
+
+fn a_programs_miscompile_is_traced_to_its_file(project: Project) {
+    project.write("most.cu", "__global__ void k(int* v) { v[0] = max(max(-v[0], v[1]), v[2]); }\nvoid most(int* v) { k<<<1, 1>>>(v); }");
+    let main = "int* v; cudaMallocManaged(&v, 12); v[0] = 9; v[1] = 2; v[2] = 3; most(v); cudaDeviceSynchronize(); printf(\"%d\\n\", *v);";
+    project
+        .write("main.cu", format!("#include <cstdio>\nvoid most(int*);\nint main() {{ {main} }}"));
+    project
+        .run(&format!("explain main.cu most.cu {TWO_CELLS}"))
+        .exits(1)
+        .finds("miscompile ptxas")
+        .says("this evidence is weaker")
+        .says("`-Xptxas -O0` for most.cu alone");
+}
+
+fn a_sanitizer_finds_the_bug_of_a_program_whose_cells_agree(project: Project) {
+    project.write("main.cu", program("", "*p = p[1] * 0 == 7", "printf(\"%f\\n\", x)"));
+    project
+        .run(&format!("explain main.cu {TWO_CELLS}"))
+        .exits(1)
+        .finds("source-bug")
+        .says("memcheck: Invalid __global__ read")
+        .says("no cell fails");
 }

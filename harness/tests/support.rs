@@ -167,7 +167,9 @@ impl Project {
         let json = self.root.join(".result.json");
         let _ = fs::remove_file(&json);
         let line = match line.split_once(' ').unwrap_or((line, "")) {
-            (verb @ ("run" | "check"), rest) => format!("{verb} --json .result.json {rest}"),
+            (verb @ ("run" | "check" | "explain"), rest) => {
+                format!("{verb} --json .result.json {rest}")
+            }
             _ => line.to_owned(),
         };
         let ran = Ran::of(&mut self.command(&line));
@@ -204,6 +206,28 @@ impl Ran {
     pub fn gives(&self, status: i32, verdicts: &str) -> &Ran {
         assert_eq!(self.column("verdict").join(" "), verdicts, "\n{}", self.text);
         self.exits(status)
+    }
+
+    /// Asserts an explanation's findings, each as its cause and its stage, with commas between.
+    #[track_caller]
+    pub fn finds(&self, findings: &str) -> &Ran {
+        let found = self.json["findings"]
+            .as_array()
+            .unwrap_or_else(|| panic!("no findings:\n{}", self.text));
+        let tell = |finding: &Value| {
+            ["cause", "stage"]
+                .iter()
+                .filter_map(|field| finding[field].as_str())
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        assert_eq!(
+            found.iter().map(tell).collect::<Vec<_>>().join(", "),
+            findings,
+            "\n{}",
+            self.text
+        );
+        self
     }
 
     #[track_caller]

@@ -134,8 +134,12 @@ impl Builder {
             Err(Halt::Failed(failure)) => Err(failure),
             Err(Halt::Error(error)) => return Err(error),
         };
-        // No one nvcc command builds a project, or does what NVRTC does.
-        Ok(Build { command: (case.project().is_none() && !case.nvrtc).then_some(command), product })
+        // No one nvcc command builds a project or files with their own flags, or does what NVRTC does.
+        Ok(Build {
+            command: (case.project().is_none() && case.pinned().is_empty() && !case.nvrtc)
+                .then_some(command),
+            product,
+        })
     }
 }
 

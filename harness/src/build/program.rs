@@ -59,7 +59,13 @@ impl Job<'_> {
     }
 
     fn object_step(&self, source: &str, action: &[&str]) -> Step<'_> {
-        let mut words = self.words(action, self.recipe.flags.for_compile());
+        let pin = self.case.pinned().iter().find(|(glob, _)| glob.matches(source.as_ref()));
+        let flags = pin.map_or(self.recipe.flags.clone(), |(_, profile)| {
+            let linkage = self.recipe.flags.is_relocatable().then(|| "-rdc=true".to_owned());
+            let own = [&self.case.flags[..], &profile.flags, &profile.host_flags].concat();
+            self.recipe.toolchain.flags(own.into_iter().chain(linkage))
+        });
+        let mut words = self.words(action, flags.for_compile());
         words.push(source.to_owned());
         // PTX has no headers, and nvcc names no dependencies for it.
         let reads = if source.ends_with(".ptx") { Reads::Unknown } else { Reads::AllHeaders };

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod accept;
+mod explain;
 mod init;
 mod options;
 mod program;
@@ -27,6 +28,7 @@ pub fn main() -> ExitCode {
         Command::Run(options) => run::run(options),
         Command::Check(options) => run::check(options),
         Command::Pack(options) => run::pack(options),
+        Command::Explain(options) => explain::explain(options),
         Command::Sensitivity(options) => run::sensitivity(options),
         Command::Report(options) => report::report(options),
         Command::Init => init::init(),

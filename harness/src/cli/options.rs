@@ -32,6 +32,8 @@ pub enum Command {
     Accept(Accept),
     /// Build here, to run elsewhere with `warpdiff run --pack`
     Pack(Pack),
+    /// Say why a case's cells disagree, with the evidence
+    Explain(super::explain::Explain),
     /// Plant faults in each case's PTX, and report the share that it catches
     Sensitivity(Sensitivity),
     /// Show results that `--json` wrote
@@ -77,6 +79,9 @@ pub struct Pack {
     /// The pack to write
     #[arg(short, long, value_name = "PACK")]
     pub output: PathBuf,
+    /// Add the builds that `warpdiff explain --pack` may need
+    #[arg(long)]
+    pub explain: bool,
     #[command(flatten)]
     pub matrix: Matrix,
     #[command(flatten)]
@@ -86,7 +91,7 @@ pub struct Pack {
 #[derive(Args)]
 pub struct Target {
     /// A name in the suite, a case file, or the sources of one program
-    #[arg(required_unless_present = "run", conflicts_with = "run")]
+    #[arg(conflicts_with = "run")]
     pub case: Vec<String>,
     /// Where cells run: `auto` is the GPU if there is one, else the PTX executor; `none` only builds
     #[arg(long, default_value_t, value_parser = executors())]
@@ -211,7 +216,7 @@ pub struct Program {
     #[arg(long, requires = "run")]
     pub exit_only: bool,
     /// Build the matching sources under this profile in every cell
-    #[arg(long, value_name = "GLOB=PROFILE", requires = "run", value_parser = keyed)]
+    #[arg(long, value_name = "GLOB=PROFILE", value_parser = keyed)]
     pub file_profile: Vec<(Glob, String)>,
     /// Keep the matching files in the project's copy, though they hold device code already
     #[arg(long, value_name = "GLOB", requires = "run")]

@@ -63,7 +63,6 @@ pub fn describe(
         build: given.build,
         run,
         exit_only: given.exit_only,
-        pinned,
         prebuilt: given.prebuilt,
         data: Vec::new(),
     });
@@ -79,6 +78,7 @@ pub fn describe(
             args: given.args,
             exit,
             files,
+            pinned,
             project,
             cuda_errors: given.cuda_errors,
             sort_lines: given.sort_lines,

@@ -1,14 +1,16 @@
 //! The commands that build: `run`, `check`, `pack` and `sensitivity`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::options::{self, Matrix, Running};
 use super::program::{describe, forbid};
 use crate::error::{Context, Error, Result};
+use crate::explain::pack_probes;
 use crate::files;
 use crate::matrix::{Engine, Event, ExecutorChoice, Pack, Subject};
-use crate::plan::Baseline;
+use crate::plan::{Axes, Baseline};
 use crate::process::quote;
 use crate::report::{Terminal, pack_text, sensitivity_text, summary_text};
 use crate::snapshot::Store;
@@ -58,24 +60,29 @@ impl Work {
         Ok(Work { cases, config, store: None, is_writable: false })
     }
 
-    fn plan(&mut self, matrix: &Matrix, engine: &Engine, terminal: &mut Terminal) -> Result<Pack> {
+    fn plan(
+        &mut self,
+        matrix: &Matrix,
+        engine: &Engine,
+        terminal: &mut Terminal,
+    ) -> Result<(Vec<Subject>, Axes)> {
         let axes =
             matrix.choices().settle(&self.config, || engine.default_arch(), &mut |event| {
                 terminal.hear(event)
             })?;
         let subjects = engine.plan(std::mem::take(&mut self.cases), &axes, self.store.as_ref())?;
-        Ok(Pack { subjects, baseline: axes.baseline })
+        Ok((subjects, axes))
     }
 
     fn run(mut self, matrix: &Matrix, running: &Running, mut terminal: Terminal) -> Result<u8> {
         let run = Run::start(matrix, running)?;
-        let planned = self.plan(matrix, &run.engine, &mut terminal)?;
+        let (subjects, axes) = self.plan(matrix, &run.engine, &mut terminal)?;
         let store = self.store.as_ref().filter(|_| self.is_writable);
         terminal.accept = match store {
             Some(_) => Some("warpdiff accept".to_owned()),
             None => running.json.as_deref().map(accept_from),
         };
-        run.finish(&planned.subjects, &planned.baseline, store, terminal, None)
+        run.finish(&subjects, &axes.baseline, store, terminal, None)
     }
 }
 
@@ -180,8 +187,14 @@ pub fn pack(options: options::Pack) -> Result<u8> {
         Work::of_suite(&options.what)?
     };
     let engine = Engine::new(ExecutorChoice::None, options.matrix.jobs)?;
-    let mut pack = work.plan(&options.matrix, &engine, &mut terminal)?;
-    engine.build(&mut pack.subjects, &mut |event| terminal.hear(event))?;
+    let (mut subjects, axes) = work.plan(&options.matrix, &engine, &mut terminal)?;
+    engine.build(&mut subjects, &mut |event| terminal.hear(event))?;
+    let mut probes = BTreeMap::new();
+    for subject in subjects.iter().filter(|_| options.explain) {
+        terminal.wait("building what `explain` may need");
+        probes.extend(pack_probes(&engine, subject, &axes)?);
+    }
+    let pack = Pack { subjects, baseline: axes.baseline, profiles: axes.known_profiles, probes };
     pack.write(&options.output)?;
     terminal.finish(&pack_text(&pack, &quote([options.output.to_string_lossy()])));
     // A build that failed is a finding of the run, which knows whether it was foreseen.

@@ -13,6 +13,9 @@ use crate::suite::Case;
 impl Target {
     /// Reads the case, starts an engine and settles the axes.
     pub fn open(self, terminal: &mut Terminal) -> Result<(Engine, Case, Axes)> {
+        if self.case.is_empty() && self.program.run.is_none() {
+            return Err(Error::Input("name a case, a case file or a program's sources".to_owned()));
+        }
         let is_name = matches!(&self.case[..], [word] if !Path::new(word).is_file() && Path::new(word).extension().is_none());
         let mut work = if is_name {
             super::program::forbid(&self.program)?;
@@ -25,15 +28,7 @@ impl Target {
                 terminal,
             )?
         };
-        if work.cases.len() > 1 {
-            let names: Vec<&str> =
-                work.cases.iter().take(8).map(|case| case.name.as_str()).collect();
-            return Err(Error::Input(format!(
-                "name one case, not {}: {}",
-                work.cases.len(),
-                names.join(", ")
-            )));
-        }
+        only_one(work.cases.iter())?;
         let engine = Engine::new(self.executor, self.matrix.jobs)?;
         let axes =
             self.matrix.choices().settle(&work.config, || engine.default_arch(), &mut |event| {
@@ -47,5 +42,14 @@ impl Target {
         let (engine, case, axes) = self.open(terminal)?;
         let suspect = Suspect::find(&engine, case, axes, &mut |event: Event| terminal.hear(event))?;
         Ok((engine, suspect))
+    }
+}
+
+pub fn only_one<'a>(cases: impl ExactSizeIterator<Item = &'a Case>) -> Result<()> {
+    let number = cases.len();
+    let names: Vec<&str> = cases.take(8).map(|case| case.name.as_str()).collect();
+    match number {
+        1 => Ok(()),
+        _ => Err(Error::Input(format!("name one case, not {number}: {}", names.join(", ")))),
     }
 }

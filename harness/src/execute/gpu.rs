@@ -2,14 +2,17 @@
 
 use std::borrow::Cow;
 use std::io;
+use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
+use strum::IntoEnumIterator;
+
 use super::worker::{self, Code, Reply, Request};
-use super::{Driver, Outcome, driver, program};
+use super::{Check, Driver, Outcome, Sanitizer, driver, program};
 use crate::build::{Failure, Image, Product};
 use crate::digest::Digest;
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::process::{Command, Server, check_interrupt, take_turn};
 use crate::suite::{Case, Kind, Release, Stage, Verdict};
 
@@ -71,7 +74,7 @@ impl Gpu {
             slot.take_if(|_| first.is_some_and(|device| device.exclusive));
             let _turn =
                 first.map(|device| take_turn(std::slice::from_ref(&device.uuid))).transpose()?;
-            return Ok(vec![program::run_project(case, how, tree)?]);
+            return Ok(vec![program::run_project(case, how, tree, None)?]);
         }
         let driver = self.driver()?.expect("a device was chosen");
         let mut slot = self.worker.lock().unwrap();
@@ -84,6 +87,7 @@ impl Gpu {
                     how,
                     executable,
                     (device > 0).then_some(&driver.devices[device]),
+                    None,
                 )?]);
             }
             (Product::Kernel(image), _) => image,
@@ -94,7 +98,7 @@ impl Gpu {
             None => Worker::start(device)?,
         };
         let (mut outcomes, worker) = worker.run(case, image)?;
-        *slot = worker;
+        *slot = worker.filter(|_| matches!(outcomes[..], [Ok(_)]));
         // Only a later minor release is promised to load on an earlier driver.
         for failure in outcomes.iter_mut().filter_map(|outcome| outcome.as_mut().err()) {
             if release.major > driver.release.major && failure.stage.is_some() {
@@ -105,6 +109,67 @@ impl Gpu {
             }
         }
         Ok(outcomes)
+    }
+
+    /// Runs a build under each of compute-sanitizer's tools. A program stops at the first finding.
+    pub fn sanitize(
+        &self,
+        case: &Case,
+        product: &Product,
+        device: usize,
+        tool: &Path,
+    ) -> Result<Vec<(Sanitizer, Check)>> {
+        let card = self.driver()?.map(|driver| &driver.devices[device]);
+        let is_shared = card.is_none_or(|card| !card.exclusive);
+        let mut slot = self.worker.lock().unwrap();
+        slot.take_if(|_| !is_shared);
+        let _turn = card.map(|card| take_turn(std::slice::from_ref(&card.uuid))).transpose()?;
+        // Checked code is many times slower.
+        let case = &Case {
+            timeout: case.timeout * if case.kernel().is_some() { 10 } else { 2 },
+            ..case.clone()
+        };
+        let run = |prefix: &Command| match (product, &case.kind) {
+            (Product::Project(tree), Kind::Program(how)) => {
+                Ok(vec![program::run_project(case, how, tree, Some(prefix))?])
+            }
+            (Product::Program(executable), Kind::Program(how)) => Ok(vec![program::run(
+                case,
+                how,
+                executable,
+                card.filter(|_| device > 0),
+                Some(prefix),
+            )?]),
+            (Product::Kernel(image), _) => {
+                let myself = std::env::current_exe().cannot("find", Path::new("warpdiff"))?;
+                let (outcomes, worker) =
+                    Worker::start_as(Command::new(myself).under(prefix), device)?
+                        .run(case, image)?;
+                // The tool writes its summary as the worker ends.
+                worker.into_iter().for_each(|worker| worker.server.close(PATIENCE));
+                Ok(outcomes)
+            }
+            _ => unreachable!("a case's kind decides its product"),
+        };
+        let check = |sanitizer: Sanitizer| Ok((sanitizer, sanitizer.check(tool, run)?));
+        if case.kernel().is_some() && is_shared {
+            return std::thread::scope(|scope| {
+                let threads: Vec<_> = Sanitizer::iter()
+                    .map(|sanitizer| scope.spawn(move || check(sanitizer)))
+                    .collect();
+                threads.into_iter().map(|thread| thread.join().expect("no check panics")).collect()
+            });
+        }
+        let mut checks = Vec::new();
+        for sanitizer in Sanitizer::iter() {
+            let is_settled = checks.iter().any(|(_, check)| matches!(check, Check::Found(_)));
+            checks.push(if is_settled {
+                (sanitizer, Check::NotRun("a bug was found already".to_owned()))
+            } else {
+                check(sanitizer)?
+            });
+        }
+        Ok(checks)
     }
 }
 
@@ -128,7 +193,11 @@ fn broken(why: &str) -> Error {
 
 impl Worker {
     fn start(device: usize) -> Result<Worker> {
-        let server = Command::myself().env(worker::VARIABLE, device.to_string()).serve()?;
+        Worker::start_as(Command::myself(), device)
+    }
+
+    fn start_as(command: Command, device: usize) -> Result<Worker> {
+        let server = command.env(worker::VARIABLE, device.to_string()).serve()?;
         Ok(Worker { server, device, is_unused: true, case: None })
     }
 
@@ -139,7 +208,7 @@ impl Worker {
         })
     }
 
-    /// The outcomes, and the worker if it is fit for more.
+    /// The outcomes, and the worker if it still answers.
     fn run(mut self, case: &Case, image: &Image) -> Result<(Vec<Outcome>, Option<Worker>)> {
         let held = Some((case.name.clone(), case.fingerprint));
         let request = Request {
@@ -165,10 +234,7 @@ impl Worker {
                 Ok(Reply::Started(Some(_))) => {}
                 Ok(Reply::Started(None)) => return Err(broken("its devices have gone")),
                 Ok(Reply::Broken(why)) => return Err(broken(&why)),
-                Ok(Reply::Done(outcomes)) => {
-                    let is_fit = matches!(outcomes[..], [Ok(_)]);
-                    return Ok((outcomes, is_fit.then_some(self)));
-                }
+                Ok(Reply::Done(outcomes)) => return Ok((outcomes, Some(self))),
                 Ok(next) => phase = Some(next),
                 Err(error) => break error,
             }

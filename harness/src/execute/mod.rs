@@ -7,6 +7,8 @@ mod gpu;
 mod host;
 mod observe;
 mod program;
+mod sample;
+mod sanitize;
 mod worker;
 
 use std::collections::BTreeMap;
@@ -18,6 +20,8 @@ pub use driver::is_driver_present;
 pub use evaluate::evaluate;
 pub use gpu::Gpu;
 pub use host::run_host;
+pub use sample::{library_functions, sample_function};
+pub use sanitize::{Check, Sanitizer, find_sanitizer};
 pub use worker::serve_if_asked;
 
 use crate::build::Failure;

@@ -32,12 +32,13 @@ fn untouched() -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000)
 }
 
-/// With no `device`, the program sees the GPUs that this process does.
+/// With no `device`, the program sees the GPUs that this process does. It runs under `tool`, if given.
 pub(super) fn run(
     case: &Case,
     how: &Program,
     executable: &Executable,
     device: Option<&Device>,
+    tool: Option<&Command>,
 ) -> Result<Outcome> {
     let scratch = files::scratch()?;
     let (work, errors) = (scratch.path().join("work"), scratch.path().join("errors"));
@@ -45,11 +46,16 @@ pub(super) fn run(
     if let Some(Device { uuid, .. }) = device {
         command = command.env("CUDA_VISIBLE_DEVICES", uuid);
     }
-    observe(case, how, command, &work, &errors)
+    observe(case, how, tool.into_iter().fold(command, Command::under), &work, &errors)
 }
 
 /// Runs a project's command in a fresh copy of its built tree.
-pub(super) fn run_project(case: &Case, how: &Program, tree: &Tree) -> Result<Outcome> {
+pub(super) fn run_project(
+    case: &Case,
+    how: &Program,
+    tree: &Tree,
+    tool: Option<&Command>,
+) -> Result<Outcome> {
     let project = how.project.as_ref().expect("a tree is built for a project");
     let private = tree.private.clone().map_or_else(|| Private::claim(tree.id).map(Arc::new), Ok)?;
     let (work, errors) = (private.tree(), private.part("errors"));
@@ -66,7 +72,8 @@ pub(super) fn run_project(case: &Case, how: &Program, tree: &Tree) -> Result<Out
         Some(_) if project.exit_only => {}
         Some(_) => private.restore()?,
     }
-    let outcome = observe(case, how, command, &work, &errors)?;
+    let outcome =
+        observe(case, how, tool.into_iter().fold(command, Command::under), &work, &errors)?;
     let idle = "the command used neither this cell's nvcc nor its ptxas, so it tested nothing";
     Ok(outcome.and_then(|outputs| {
         if tree.was_compiled() {

@@ -2,10 +2,12 @@
 
 mod function;
 mod host;
+mod probe;
 
 use std::path::PathBuf;
 
 pub use host::{host_headers, host_program};
+pub use probe::{INTRINSICS, intrinsic_header, promiseless_header};
 
 use crate::digest::Digest;
 use crate::error::{Context, Result};
@@ -52,7 +54,7 @@ fn include(case: &Case, source: &str) -> String {
 }
 
 /// A source's text. One that has gone is the compiler's to report.
-fn text_of(case: &Case, source: &str) -> String {
+pub fn text_of(case: &Case, source: &str) -> String {
     String::from_utf8_lossy(&std::fs::read(case.folder.join(source)).unwrap_or_default())
         .into_owned()
 }

@@ -71,9 +71,23 @@ impl Choices {
                 is_required,
             };
             match choice {
-                ToolchainChoice::All => wanted.extend(
-                    present.iter().map(have).map(|one| Wanted { is_required: false, ..one }),
-                ),
+                ToolchainChoice::All => {
+                    let is_lacking = |series: &Release| {
+                        self.install
+                            && !present.iter().any(|toolchain| series.includes(toolchain.release))
+                    };
+                    let lacking = Release::published().filter(is_lacking).map(|label| Wanted {
+                        label,
+                        found: None,
+                        may_install: true,
+                        libraries: Vec::new(),
+                        is_required: false,
+                    });
+                    wanted.extend(lacking);
+                    wanted.extend(
+                        present.iter().map(have).map(|one| Wanted { is_required: false, ..one }),
+                    );
+                }
                 ToolchainChoice::Path(path) => {
                     present.push(Arc::new(Toolchain::at(path)?));
                     wanted.extend(present.last().map(have));

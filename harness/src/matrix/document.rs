@@ -59,6 +59,8 @@ pub struct CellResult {
 pub struct CaseResult {
     pub name: String,
     pub about: String,
+    /// Changes when the case file or a source does.
+    pub fingerprint: String,
     pub groups: Vec<Group>,
     /// What repeated runs of the baseline showed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -187,6 +189,7 @@ pub(super) fn describe(
         CaseResult {
             name,
             about,
+            fingerprint: case.fingerprint.short(),
             groups,
             remarks,
             proposal: changes.proposed,

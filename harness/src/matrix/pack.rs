@@ -1,5 +1,6 @@
 //! Built cells in one file, for a machine that has a GPU and no compiler.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufReader, Read, Write};
 use std::path::Path;
@@ -11,7 +12,7 @@ use crate::build::{Build, Failure, Product, Tree};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::plan::{Baseline, Cell};
-use crate::suite::{self, ToolchainChoice};
+use crate::suite::{self, Profile, ToolchainChoice};
 
 const MAGIC: &[u8] = b"warpdiff pack ";
 const FORMAT: &[u8] = b"1\n";
@@ -21,6 +22,10 @@ pub struct Pack {
     /// Every cell is built.
     pub subjects: Vec<Subject>,
     pub baseline: Baseline,
+    /// Those that its cells name, and the others that were known.
+    pub profiles: Vec<Profile>,
+    /// More builds for `explain`, by the names that it gives them.
+    pub probes: BTreeMap<String, (Cell, Build)>,
 }
 
 impl Pack {
@@ -129,23 +134,34 @@ impl Pack {
 
     /// Its projects, as built for each cell.
     pub fn trees(&self) -> impl Iterator<Item = &Tree> {
-        let supplies = self.subjects.iter().flat_map(|subject| &subject.cells);
-        supplies.filter_map(|(_, supply)| match supply {
-            Supply::Built(Build { product: Ok(Product::Project(tree)), .. }) => Some(tree),
+        let builds = self.subjects.iter().flat_map(Subject::builds);
+        builds.filter_map(|(_, build)| match &build.product {
+            Ok(Product::Project(tree)) => Some(tree),
             _ => None,
         })
     }
 
     /// Each cell, with its failure if it did not build.
     pub fn cells(&self) -> impl Iterator<Item = (&Cell, Option<&Failure>)> {
-        self.subjects.iter().flat_map(|subject| &subject.cells).map(|(cell, supply)| match supply {
-            Supply::Built(build) => (cell, build.product.as_ref().err()),
-            Supply::Recipe(_) => unreachable!("a pack is made of built cells"),
-        })
+        let builds = self.subjects.iter().flat_map(Subject::builds);
+        builds.map(|(cell, build)| (cell, build.product.as_ref().err()))
     }
 }
 
 impl Subject {
+    /// The cells that are built already.
+    pub fn builds(&self) -> impl Iterator<Item = (&Cell, &Build)> {
+        self.cells.iter().filter_map(|(cell, supply)| match supply {
+            Supply::Built(build) => Some((cell, build)),
+            Supply::Recipe(_) => None,
+        })
+    }
+
+    /// To be judged as `check` would, with nothing to excuse a failure.
+    pub fn unexcused(self) -> Subject {
+        Subject { case: self.case.unexcused(), snapshot: None, ..self }
+    }
+
     fn unbatch(&mut self) {
         self.batches = vec![(0..self.cells.len()).collect()];
     }

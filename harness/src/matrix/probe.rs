@@ -1,11 +1,13 @@
 //! Single builds and runs, for commands that choose each from the result of the last.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use super::Engine;
-use crate::build::{Build, Failure, Product};
+use crate::build::{Build, Executable, Failure, Product};
 use crate::error::Result;
-use crate::execute::{Outcome, run_host};
+use crate::execute::{Check, Outcome, Sanitizer, run_host};
 use crate::plan::{self, Cell, Slot};
 use crate::suite::{Arch, Case, Kernel, Profile, Release, Verdict};
 use crate::toolchain::Toolchain;
@@ -63,14 +65,36 @@ impl Engine {
         gpu.run(case, product, cell.release, device).map(Some)
     }
 
-    /// Builds a kernel case for the CPU under UBSan, and runs it. A `fault` is undefined behaviour.
+    /// Runs a build under each tool of the compute-sanitizer at `tool`. None where there is no GPU for it.
+    pub fn sanitize(
+        &self,
+        case: &Case,
+        cell: &Cell,
+        product: &Product,
+        tool: &Path,
+    ) -> Result<Option<Vec<(Sanitizer, Check)>>> {
+        let found = self.gpu.as_ref().zip(self.device_for(case, cell)?);
+        found.map(|(gpu, device)| gpu.sanitize(case, product, device, tool)).transpose()
+    }
+
+    /// Builds a kernel case for the CPU under UBSan.
+    pub fn build_for_host(
+        &self,
+        case: &Case,
+        kernel: &Kernel,
+        toolchain: &Toolchain,
+    ) -> Result<Result<Executable, Failure>> {
+        self.builder.build_host(case, kernel, toolchain)
+    }
+
+    /// Builds it so, and runs it.
     pub fn run_on_host(
         &self,
         case: &Case,
         kernel: &Kernel,
         toolchain: &Toolchain,
     ) -> Result<Outcome> {
-        match self.builder.build_host(case, kernel, toolchain)? {
+        match self.build_for_host(case, kernel, toolchain)? {
             Ok(executable) => run_host(case, kernel, &executable),
             Err(failure) => Ok(Err(failure)),
         }

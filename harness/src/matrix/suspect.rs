@@ -25,12 +25,7 @@ pub struct Pick {
 impl Suspect {
     /// Runs the matrix. It is an error if no cell fails.
     pub fn find(engine: &Engine, case: Case, axes: Axes, listener: Listener) -> Result<Suspect> {
-        let case = Case {
-            known_bugs: Vec::new(),
-            verdict: case.verdict.filter(|verdict| !verdict.is_failing()),
-            ..case
-        };
-        let mut subjects = engine.plan(vec![case], &axes, None)?;
+        let mut subjects = engine.plan(vec![case.unexcused()], &axes, None)?;
         let document = engine.run(&subjects, &axes.baseline, None, listener)?;
         let case = subjects.remove(0).case;
         let pick = |result: &CellResult| {

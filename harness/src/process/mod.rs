@@ -89,6 +89,12 @@ impl Command {
         self
     }
 
+    /// This command as the last arguments of `tool`, with its own folder and environment.
+    pub fn under(self, tool: &Command) -> Command {
+        let args = [tool.args.clone(), vec![self.program.into()], self.args].concat();
+        Command { program: tool.program.clone(), args, ..self }
+    }
+
     /// Runs to the end or to `timeout`. Nothing that the command started outlives this call.
     pub fn run(&self, timeout: Duration) -> Result<Finished> {
         let mut group = self.start(Stdio::null(), Stdio::piped(), true)?;
@@ -239,6 +245,13 @@ impl Server {
     /// Kills the child without waiting for it to go.
     pub fn dismiss(self) {
         self.group.dismiss();
+    }
+
+    /// Closes the child's input, and gives it `timeout` to end by itself.
+    pub fn close(mut self, timeout: Duration) {
+        drop(self.requests);
+        self.replies.get_mut().deadline = Instant::now() + timeout;
+        let _ = io::copy(&mut self.replies, &mut io::sink());
     }
 
     /// Ends the child if it is still running, and says how it ended.

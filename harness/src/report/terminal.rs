@@ -44,9 +44,22 @@ impl Terminal {
         }
     }
 
+    /// Shows that work of unknown length is going on.
+    pub fn wait(&mut self, what: &'static str) {
+        self.clear();
+        let style =
+            ProgressStyle::with_template("{spinner} {msg}, {elapsed}").expect("a valid template");
+        self.bar = ProgressBar::new_spinner().with_style(style).with_message(what);
+        self.bar.enable_steady_tick(std::time::Duration::from_millis(250));
+    }
+
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+    }
+
     /// Clears the progress bar and prints the last word.
     pub fn finish(&self, text: &str) {
-        self.bar.finish_and_clear();
+        self.clear();
         Terminal::print(text);
     }
 

@@ -109,6 +109,8 @@ pub struct Program {
     pub sort_lines: bool,
     /// How to read the files that it writes. The first match counts.
     pub files: Vec<(super::Glob, super::Reading)>,
+    /// Sources that are built under this profile, whatever the cell's is. The first match counts.
+    pub pinned: Vec<(super::Glob, Profile)>,
     /// Its own commands, if it is not built from `sources`.
     pub project: Option<super::Project>,
 }
@@ -174,6 +176,19 @@ impl Case {
             Kind::Program(program) => program.project.as_ref(),
             Kind::Kernel(_) => None,
         }
+    }
+
+    pub fn pinned(&self) -> &[(super::Glob, Profile)] {
+        match &self.kind {
+            Kind::Program(program) => &program.pinned,
+            Kind::Kernel(_) => &[],
+        }
+    }
+
+    /// The case with nothing to excuse a failure.
+    pub fn unexcused(self) -> Case {
+        let verdict = self.verdict.filter(|verdict| !verdict.is_failing());
+        Case { known_bugs: Vec::new(), verdict, ..self }
     }
 
     /// Whether a run that ends well is all that it asks for.

@@ -39,8 +39,17 @@ const COMMON_KEYS: &[&str] = &[
 ];
 const KERNEL_KEYS: &[&str] = &["buffers", "reference", "codegen", "compiler", "needs_gpu"];
 const FUNCTION_KEYS: &[&str] = &["variants", "formulas"];
-const PROGRAM_KEYS: &[&str] =
-    &["args", "env", "data", "libraries", "exit", "cuda_errors", "sort_lines", "files"];
+const PROGRAM_KEYS: &[&str] = &[
+    "args",
+    "env",
+    "data",
+    "libraries",
+    "exit",
+    "cuda_errors",
+    "sort_lines",
+    "files",
+    "file_profiles",
+];
 
 pub(super) fn load(name: &str, path: &Path, config: &Config) -> Result<Case> {
     let file = File::open(path)?;
@@ -211,7 +220,7 @@ fn read_program(table: &Table, folder: &Path, config: &Config) -> Result<Program
         "needs a [[launch]] or a `function`; a case with neither is a program",
     )?;
     let mut data = program::Data::new(folder);
-    let project = project::read(table, folder, config)?;
+    let project = project::read(table, folder)?;
     if project.is_none() {
         table.list("data", |node| node.check(data.add(&node.path()?.0)))?;
     }
@@ -224,6 +233,7 @@ fn read_program(table: &Table, folder: &Path, config: &Config) -> Result<Program
         cuda_errors: table.flag("cuda_errors")?,
         sort_lines: table.flag("sort_lines")?,
         files: project::read_file_rules(table)?,
+        pinned: project::read_pins(table, config)?,
         project,
     })
 }

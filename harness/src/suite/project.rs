@@ -18,8 +18,6 @@ pub struct Project {
     pub run: String,
     /// Nothing but the exit status is judged, as for a project's own tests.
     pub exit_only: bool,
-    /// Sources that are built under this profile, whatever the cell's is.
-    pub pinned: Vec<(Glob, Profile)>,
     /// Files with device code in them that the build takes as they are.
     pub prebuilt: Vec<Glob>,
     /// Files and folders that a pack must carry, though nothing names them.
@@ -31,9 +29,14 @@ pub struct Project {
 pub struct Glob(glob::Pattern);
 
 impl Glob {
+    /// Matches this path and no other.
+    pub fn of(path: &Path) -> Glob {
+        glob::Pattern::escape(&path.to_string_lossy()).parse().expect("escaped")
+    }
+
     pub fn matches(&self, path: &Path) -> bool {
         let name = path.file_name().filter(|_| !self.0.as_str().contains('/'));
-        self.0.matches_path(name.map_or(path, Path::new))
+        self.0.matches_path(name.map_or(path.strip_prefix(".").unwrap_or(path), Path::new))
     }
 }
 
@@ -61,10 +64,9 @@ pub enum Reading {
     Skip,
 }
 
-pub(super) const KEYS: &[&str] =
-    &["project", "build", "run", "exit_only", "file_profiles", "prebuilt"];
+pub(super) const KEYS: &[&str] = &["project", "build", "run", "exit_only", "prebuilt"];
 
-pub(super) fn read(table: &Table, folder: &Path, config: &Config) -> Result<Option<Project>> {
+pub(super) fn read(table: &Table, folder: &Path) -> Result<Option<Project>> {
     if table.get("run").is_none() {
         return table.forbid(KEYS, "needs a `run` command").map(|()| None);
     }
@@ -72,15 +74,10 @@ pub(super) fn read(table: &Table, folder: &Path, config: &Config) -> Result<Opti
         &["sources", "args", "libraries"],
         "is not for a case with its own `run` command",
     )?;
-    let pin = |(pattern, node): (&str, Node)| {
-        let profile = node.check(Profile::find(node.literal()?, &config.known_profiles))?;
-        Ok((node.check(pattern.parse())?, profile.clone()))
-    };
     Ok(Some(Project {
         build: table.optional("build", Node::string)?,
         run: table.need("run")?.string()?,
         exit_only: table.flag("exit_only")?,
-        pinned: table.named("file_profiles")?.into_iter().map(pin).collect::<Result<_>>()?,
         prebuilt: table.list("prebuilt", Node::parsed)?,
         data: table
             .list("data", |node| node.check(data_within(folder, Path::new(&node.string()?))))?,
@@ -109,4 +106,12 @@ pub(super) fn read_file_rules(table: &Table) -> Result<Vec<(Glob, Reading)>> {
         Ok((node.check(pattern.parse())?, reading))
     };
     table.named("files")?.into_iter().map(rule).collect()
+}
+
+pub(super) fn read_pins(table: &Table, config: &Config) -> Result<Vec<(Glob, Profile)>> {
+    let pin = |(pattern, node): (&str, Node)| {
+        let profile = node.check(Profile::find(node.literal()?, &config.known_profiles))?;
+        Ok((node.check(pattern.parse())?, profile.clone()))
+    };
+    table.named("file_profiles")?.into_iter().map(pin).collect()
 }

@@ -20,6 +20,12 @@ impl Release {
         Release { major, minor, patch: None }
     }
 
+    /// The series that can be installed, up to the newest that this version knows of.
+    pub fn published() -> impl Iterator<Item = Release> {
+        let twelve = (0..=9).filter(|minor| *minor != 7).map(|minor| Release::new(12, minor));
+        twelve.chain((0..=5).map(|minor| Release::new(13, minor)))
+    }
+
     pub fn series(self) -> Release {
         Release { patch: None, ..self }
     }

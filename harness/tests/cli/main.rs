@@ -5,6 +5,7 @@ mod support;
 
 mod bad_input;
 mod caching;
+mod explain;
 mod functions;
 mod isolation;
 mod judging;

@@ -34,6 +34,8 @@ pub struct Tree {
     #[serde(skip)]
     pub env: Vec<(String, PathBuf)>,
     pub packed: Packed,
+    /// The files with device code that the build compiled.
+    pub sources: Vec<PathBuf>,
     /// The loosest that any of its files was compiled under.
     pub float_mode: Option<FloatMode>,
     pub id: Digest,
@@ -122,11 +124,12 @@ impl Job<'_> {
         ));
         let private = Arc::new(Private::claim(id)?);
         let removed = tree::copy_sources(&case.folder, &private.tree(), &project.prebuilt)?;
-        let env = self.equip(&private, project)?;
+        let env = self.equip(&private)?;
         let mut built = Tree {
             private: Some(Arc::clone(&private)),
             env,
             packed: Packed::default(),
+            sources: Vec::new(),
             float_mode: None,
             id,
         };
@@ -155,6 +158,9 @@ impl Job<'_> {
                 return Err(failure.with_library_hint(&log, &recipe.toolchain).into());
             }
         }
+        built.sources = entries.iter().flat_map(|entry| entry.sources.clone()).collect();
+        built.sources.sort();
+        built.sources.dedup();
         built.float_mode = entries.iter().map(|Entry { float_mode, .. }| *float_mode).max();
         match built.float_mode {
             Some(_) => Ok(Product::Project(built)),

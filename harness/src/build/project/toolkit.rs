@@ -10,22 +10,19 @@ use super::{Private, TRIPWIRE};
 use crate::build::Job;
 use crate::error::{Context, Result};
 use crate::process::quote;
-use crate::suite::{Library, Project};
+use crate::suite::Library;
 use crate::{files, generate};
 
 impl Job<'_> {
     /// Makes the toolkit, and returns the variables.
-    pub(super) fn equip(
-        &self,
-        private: &Private,
-        project: &Project,
-    ) -> Result<Vec<(String, PathBuf)>> {
+    pub(super) fn equip(&self, private: &Private) -> Result<Vec<(String, PathBuf)>> {
         let (toolchain, kit) = (&self.recipe.toolchain, private.part("toolkit"));
         let orders = Orders {
             toolchain: Arc::clone(toolchain),
             flags: self.recipe.flags.words(),
-            pinned: project
-                .pinned
+            pinned: self
+                .case
+                .pinned()
                 .iter()
                 .map(|(glob, profile)| {
                     (

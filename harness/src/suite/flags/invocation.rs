@@ -146,6 +146,12 @@ impl Flags {
         Flags::new(words)
     }
 
+    /// The flags about floats, and the others.
+    pub fn split_floats(&self) -> (Vec<String>, Vec<String>) {
+        let is_float = |flag: &Flag| FLOAT.contains(&flag.name);
+        (self.select(is_float), self.select(|flag| !is_float(flag)))
+    }
+
     /// The flags without those that say where results go.
     pub fn without_outputs(&self) -> Vec<String> {
         self.select(|flag| flag.name != "o" && !DEPENDENCY.contains(&flag.name))

@@ -103,6 +103,11 @@ impl Flags {
         self.select(|_| true)
     }
 
+    /// Each option with its value.
+    pub fn options(&self) -> Vec<Vec<String>> {
+        self.0.iter().map(|flag| flag.words.clone()).collect()
+    }
+
     fn select(&self, keep: impl Fn(&Flag) -> bool) -> Vec<String> {
         self.0.iter().filter(|flag| keep(flag)).flat_map(|flag| flag.words.clone()).collect()
     }
@@ -162,10 +167,14 @@ impl Flags {
     }
 
     /// Whether subnormals are flushed, and whether division and square root are precise.
-    fn ftz_div_sqrt(&self) -> (bool, bool, bool) {
+    pub fn ftz_div_sqrt(&self) -> (bool, bool, bool) {
         let fast = self.has("use_fast_math");
         let or = |name, default| self.switch(name).unwrap_or(default);
         (or("ftz", fast), or("prec-div", !fast), or("prec-sqrt", !fast))
+    }
+
+    pub fn is_fast_math(&self) -> bool {
+        self.has("use_fast_math")
     }
 
     pub fn float_mode(&self) -> FloatMode {

@@ -1,0 +1,294 @@
+//! Builds and runs one case in whatever ways are asked for, each once.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use rayon::prelude::*;
+
+use crate::build::{Build, Failure, Image, Product};
+use crate::error::Result;
+use crate::execute::{Executor, evaluate};
+use crate::generate;
+use crate::judge::{Evidence, Site};
+use crate::matrix::{CellResult, Engine, Pack, Setting};
+use crate::plan::{Axes, Cell, Slot};
+use crate::suite::{BASE, Case, Flags, Glob, Kernel, Kind, Profile, Release, Verdict};
+
+pub struct Lab<'a> {
+    pub(super) engine: &'a Engine,
+    /// Its float flags are moved into the profiles, so that a probe can do without them.
+    pub(super) case: Case,
+    pub(super) profiles: Vec<Profile>,
+    pub(super) sets_arch: bool,
+    /// Empty where a pack has the only builds.
+    pub(super) slots: Mutex<Vec<Slot>>,
+    pub(super) builds: Mutex<BTreeMap<String, (Cell, Build)>>,
+    trials: Mutex<HashMap<String, Arc<Trial>>>,
+}
+
+/// A setting, and something more that is changed about its build.
+#[derive(Debug, Clone)]
+pub(super) struct Probe(pub Setting, pub Twist);
+
+#[derive(Debug, Clone)]
+pub(super) enum Twist {
+    None,
+    /// The PTX comes from this other release's front end.
+    PtxOf(Release),
+    /// Of a program, only the device code.
+    DeviceCode,
+    /// These files are built under this other profile.
+    Pinned(Vec<PathBuf>, Profile),
+}
+
+/// A build, and what its runs gave.
+pub(super) struct Trial {
+    pub build: Build,
+    pub evidence: Evidence,
+}
+
+impl From<&Setting> for Probe {
+    fn from(setting: &Setting) -> Probe {
+        Probe(setting.clone(), Twist::None)
+    }
+}
+
+impl Trial {
+    pub fn image(&self) -> Option<&Image> {
+        image_of(&self.build)
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        self.build.product.as_ref().err().or(self.evidence.runs.first()?.as_ref().err())
+    }
+}
+
+pub(super) fn image_of(build: &Build) -> Option<&Image> {
+    match &build.product {
+        Ok(Product::Kernel(image)) => Some(image),
+        _ => None,
+    }
+}
+
+impl<'a> Lab<'a> {
+    pub fn new(engine: &'a Engine, case: &Case, axes: &Axes) -> Lab<'a> {
+        let lab = Lab::bare(engine, case, &axes.known_profiles, axes.archs_chosen);
+        Lab { slots: axes.toolchains.clone().into(), ..lab }
+    }
+
+    /// For the first case of a pack.
+    pub fn of_pack(engine: &'a Engine, pack: &Pack) -> Lab<'a> {
+        let lab = Lab::bare(engine, &pack.subjects[0].case, &pack.profiles, false);
+        let mut builds = pack.probes.clone();
+        for (cell, build) in pack.subjects[0].builds() {
+            let setting = lab.setting(&cell.variant, cell.release, &cell.profile, cell.arch);
+            builds.entry(lab.key(&Probe::from(&setting))).or_insert((cell.clone(), build.clone()));
+        }
+        Lab { builds: builds.into(), ..lab }
+    }
+
+    fn bare(engine: &'a Engine, case: &Case, profiles: &[Profile], sets_arch: bool) -> Lab<'a> {
+        let (floats, flags) = Flags::new(&case.flags).split_floats();
+        let with_floats = |profile: &Profile| Profile {
+            flags: [&floats[..], &profile.flags].concat(),
+            ..profile.clone()
+        };
+        Lab {
+            engine,
+            case: Case { flags, ..case.clone() },
+            profiles: profiles.iter().map(with_floats).collect(),
+            sets_arch,
+            slots: Mutex::default(),
+            builds: Mutex::default(),
+            trials: Mutex::default(),
+        }
+    }
+
+    pub(super) fn setting(
+        &self,
+        variant: &str,
+        release: Release,
+        profile: &str,
+        arch: crate::suite::Arch,
+    ) -> Setting {
+        let profile =
+            Profile::find(profile, &self.profiles).expect("cells are planned from these").clone();
+        Setting { variant: variant.to_owned(), release, profile, arch, sets_arch: self.sets_arch }
+    }
+
+    pub(super) fn setting_of(&self, cell: &CellResult) -> Setting {
+        self.setting(&cell.variant, cell.toolchain, &cell.profile, cell.arch)
+    }
+
+    /// The same on every machine, since packs store builds by it.
+    pub(super) fn key(&self, Probe(setting, twist): &Probe) -> String {
+        let Setting { variant, release, profile, arch, .. } = setting;
+        let twist = match twist {
+            Twist::None => String::new(),
+            Twist::PtxOf(release) => format!("PTX of {release}"),
+            Twist::DeviceCode => "device code".to_owned(),
+            Twist::Pinned(files, profile) => format!("{files:?} {}", profile.name),
+        };
+        format!("{}|{variant}|{release}|{}|{arch}|{twist}", self.case.name, profile.name)
+    }
+
+    /// Makes builds side by side that will be asked for one by one.
+    pub(super) fn prepare(&self, probes: impl IntoIterator<Item = Probe>) -> Result<()> {
+        let distinct: BTreeMap<String, Probe> =
+            probes.into_iter().map(|probe| (self.key(&probe), probe)).collect();
+        self.engine
+            .in_pool(|| distinct.par_iter().try_for_each(|(_, probe)| self.build(probe).map(drop)))
+    }
+
+    /// One that cannot be made here is `skipped`.
+    pub(super) fn build(&self, probe: &Probe) -> Result<(Cell, Build)> {
+        let (key, Probe(setting, _)) = (self.key(probe), probe);
+        if let Some(built) = self.builds.lock().unwrap().get(&key) {
+            return Ok(built.clone());
+        }
+        let absent = |why: &str| Slot { release: setting.release, toolchain: Err(why.to_owned()) };
+        let slot =
+            self.slots.lock().unwrap().iter().find(|slot| slot.release == setting.release).cloned();
+        let Some(slot) = slot else {
+            let why = "the pack lacks this build, which `warpdiff pack --explain` may add";
+            return self.engine.build_one(&self.case, &absent(why), setting);
+        };
+        let mut built = match self.twisted(probe)? {
+            Some(case) => self.engine.build_one(&case, &slot, setting)?,
+            None => self.engine.build_one(
+                &self.case,
+                &absent("there is no PTX to build it from"),
+                setting,
+            )?,
+        };
+        if let Ok(Product::Project(tree)) = &built.1.product {
+            built.0.float_mode = tree.float_mode.unwrap_or(built.0.float_mode);
+        }
+        self.builds.lock().unwrap().insert(key, built.clone());
+        Ok(built)
+    }
+
+    fn twisted(&self, Probe(setting, twist): &Probe) -> Result<Option<Case>> {
+        let mut case = Case { codegen: Vec::new(), ..self.case.clone() };
+        match (twist, &mut case.kind) {
+            (Twist::PtxOf(release), Kind::Kernel(kernel)) => {
+                let (_, own) = self.build(&setting.into())?;
+                let (_, other) = self
+                    .build(&Probe(Setting { release: *release, ..setting.clone() }, Twist::None))?;
+                let Some((own, other)) = image_of(&own).zip(image_of(&other)) else {
+                    return Ok(None);
+                };
+                kernel.function = None;
+                for (launch, call) in kernel.launches.iter_mut().zip(&other.calls) {
+                    launch.kernel = call.entry.clone();
+                }
+                let version = |text: &str| {
+                    text.lines()
+                        .find(|line| line.starts_with(".version"))
+                        .unwrap_or_default()
+                        .to_owned()
+                };
+                // ptxas refuses a later version by its number, whether or not the code needs it.
+                let accepted = version(&String::from_utf8_lossy(&own.ptx[0].1));
+                let keep = |(name, text): &(String, crate::build::Blob)| {
+                    let text = String::from_utf8_lossy(text);
+                    generate::keep(name, &text.replacen(&version(&text), &accepted, 1))
+                };
+                case.sources = other.ptx.iter().map(keep).collect::<Result<_>>()?;
+                case.nvrtc = false;
+            }
+            (Twist::DeviceCode, Kind::Program(_)) => {
+                case.sources.retain(|source| source.ends_with(".cu"));
+                case.kind = Kind::Kernel(Kernel {
+                    launches: Vec::new(),
+                    buffers: Vec::new(),
+                    function: None,
+                });
+                return Ok((!case.sources.is_empty() && setting.variant == BASE).then_some(case));
+            }
+            (Twist::Pinned(files, profile), Kind::Program(program)) => {
+                let pins = files.iter().map(|file| (Glob::of(file), profile.clone()));
+                program.pinned.splice(0..0, pins);
+            }
+            _ => {}
+        }
+        Ok(Some(case))
+    }
+
+    /// Runs a probe where the matrix would: on the GPU if there is one, and else on the PTX executor.
+    pub(super) fn run(&self, probe: impl Into<Probe>) -> Result<Arc<Trial>> {
+        self.run_at_least(probe, 1)
+    }
+
+    /// On a GPU, the second run is in a fresh context. The PTX executor gives the same every time.
+    pub(super) fn run_at_least(&self, probe: impl Into<Probe>, times: usize) -> Result<Arc<Trial>> {
+        let probe = probe.into();
+        let (key, (cell, build)) = (self.key(&probe), self.build(&probe)?);
+        let known = self.trials.lock().unwrap().get(&key).cloned();
+        let Some(product) = build
+            .product
+            .as_ref()
+            .ok()
+            .filter(|_| matches!(self.engine.device_for(&self.case, &cell), Ok(Some(_))))
+        else {
+            return known.map_or_else(|| self.evaluate(&probe), Ok);
+        };
+        let mut evidence =
+            known.map_or_else(|| evidence(&cell, Executor::Gpu), |known| known.evidence.clone());
+        while evidence.runs.len() < times {
+            let runs =
+                self.engine.run_on_gpu(&self.case, &cell, product, evidence.runs.len() == 1)?;
+            evidence.runs.extend(runs.expect("there is a device for it"));
+        }
+        let trial = Arc::new(Trial { build, evidence });
+        self.trials.lock().unwrap().insert(key, Arc::clone(&trial));
+        Ok(trial)
+    }
+
+    /// Runs a probe on the PTX executor.
+    pub(super) fn evaluate(&self, probe: &Probe) -> Result<Arc<Trial>> {
+        let key = self.key(probe) + "|evaluated";
+        if let Some(known) = self.trials.lock().unwrap().get(&key) {
+            return Ok(Arc::clone(known));
+        }
+        let (cell, build) = self.build(probe)?;
+        let runs = match &build.product {
+            Ok(Product::Kernel(image)) => evaluate(&self.case, image, cell.may_fuse),
+            Ok(_) => vec![Err(Failure::new(Verdict::Skipped, "a program runs only on a GPU"))],
+            Err(_) => Vec::new(),
+        };
+        let trial = Arc::new(Trial {
+            build,
+            evidence: Evidence { runs, ..evidence(&cell, Executor::Ptx) },
+        });
+        self.trials.lock().unwrap().insert(key, Arc::clone(&trial));
+        Ok(trial)
+    }
+
+    /// Whether a source of the case has this word. Of a project or a pack, any might.
+    pub(super) fn may_mention(&self, word: &str) -> bool {
+        let has = |source: &String| {
+            !self.case.folder.join(source).exists()
+                || generate::text_of(&self.case, source).contains(word)
+        };
+        let declared = self.case.kernel().and_then(|kernel| kernel.function.as_ref());
+        self.case.project().is_some()
+            || self.case.sources.iter().any(has)
+            || declared.is_some_and(|function| format!("{function:?}").contains(word))
+    }
+
+    pub(super) fn nvcc_paths(&self) -> Vec<PathBuf> {
+        let slots = self.slots.lock().unwrap();
+        slots
+            .iter()
+            .rev()
+            .flat_map(|slot| &slot.toolchain)
+            .map(|toolchain| Path::to_owned(&toolchain.nvcc))
+            .collect()
+    }
+}
+
+fn evidence(cell: &Cell, executor: Executor) -> Evidence {
+    Evidence::new(cell, Site { executor, arch: cell.arch, device: None })
+}

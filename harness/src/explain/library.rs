@@ -1,0 +1,72 @@
+//! Whether two releases differ because a function of the maths library changed.
+
+use rayon::prelude::*;
+
+use super::contrast::Contrast;
+use super::lab::{Lab, Probe, Twist, image_of};
+use super::{Cause, Finding};
+use crate::error::Result;
+use crate::execute::{digest_of, library_functions, sample_function};
+use crate::matrix::Setting;
+use crate::value::{Allowance, Value};
+
+/// The build in which each library function stands by itself.
+pub(super) fn probe(lab: &Lab, setting: &Setting) -> Probe {
+    Probe(
+        lab.plainest(setting),
+        if lab.case.kernel().is_some() { Twist::None } else { Twist::DeviceCode },
+    )
+}
+
+pub(super) fn changed(
+    lab: &Lab,
+    contrast: &Contrast,
+    evidence: &mut Vec<String>,
+) -> Result<Option<Finding>> {
+    let Some(good) = contrast.other_release().filter(|_| !lab.case.is_ptx()) else {
+        return Ok(None);
+    };
+    // The library is the same at every level, so the plainest build must give these very results.
+    let bits = |setting: &Setting| {
+        Ok::<_, crate::error::Error>(lab.run(setting)?.evidence.outputs().map(digest_of))
+    };
+    let plain = lab.plainest(&contrast.bad);
+    if contrast.shows(lab, &plain)? != Some(true)
+        || bits(&plain)?.is_none()
+        || bits(&plain)? == bits(&lab.plainest(good))?
+    {
+        return Ok(None);
+    }
+    evidence.push(format!("the debug builds of {} and {} differ too", good.release, plain.release));
+    let [old, new] = [lab.build(&probe(lab, good))?.1, lab.build(&probe(lab, &plain))?.1];
+    let Some((old, new)) = image_of(&old).zip(image_of(&new)) else { return Ok(None) };
+    let compare = |name: String| {
+        let [old, new] = [old, new].map(|image| sample_function(image, &name).map(Value::Array));
+        Some((name, new?.compare(&old?, &Allowance::EXACT)?))
+    };
+    let changes: Vec<_> =
+        lab.engine.in_pool(|| library_functions(new).into_par_iter().filter_map(compare).collect());
+    if changes.is_empty() {
+        evidence.push("no maths function that it calls was seen to change".to_owned());
+        return Ok(None);
+    }
+    for (name, difference) in &changes {
+        let size = difference
+            .measures()
+            .next()
+            .map(|size| format!(", by up to {size}"))
+            .unwrap_or_default();
+        evidence.push(format!(
+            "`{name}` by itself gives other bits for {} of {} arguments{size}",
+            difference.count, difference.total
+        ));
+    }
+    let names: Vec<String> = changes.iter().map(|(name, _)| format!("`{name}`")).collect();
+    let summary = format!(
+        "the maths library changed {} from {} to {}",
+        names.join(" and "),
+        good.release,
+        plain.release
+    );
+    Ok(Some(Finding::new(Cause::MathLibrary, None, summary)))
+}

@@ -1,0 +1,131 @@
+//! Causes that can be found with or without a GPU.
+
+use crate::support::{Project, Ran, nvcc};
+
+const KNOWN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cases/known");
+
+/// Explains a function of one argument over `inputs`.
+fn function(declaration: &str, body: &str, inputs: &str, options: &str) -> Ran {
+    let project = Project::new();
+    project.write("f.cu", format!("__device__ {declaration} {{ {body}; }}"));
+    project.write(
+        "f.toml",
+        format!("sources = [\"f.cu\"]\nfunction = \"{declaration}\"\nbuffers.x = {inputs}"),
+    );
+    project.run(&format!("explain f.toml {options}"))
+}
+
+#[test]
+fn wrong_ptx_is_a_miscompile_in_cicc_here_and_from_a_pack() {
+    let (project, _) = (Project::new(), nvcc("13.5"));
+    let options =
+        format!("{KNOWN}/shared_byteswap.toml --toolchain 13.0,13.5 --profile debug,release");
+    project.run(&format!("pack {options} --explain -o all.pack")).exits(0);
+    for line in [format!("explain {options}"), "explain --pack all.pack".to_owned()] {
+        let ran = project.run(&line);
+        ran.exits(1).finds("miscompile cicc").says("clean under UBSan").says("`-G`, or nvcc 13.");
+        let finding = &ran.json["findings"][0];
+        assert_eq!(
+            [&finding["bad"][0], &finding["flags"]],
+            [&"13.0.88".into(), &serde_json::json!([])]
+        );
+    }
+}
+
+#[test]
+fn a_crash_has_its_stage_and_levels_and_earlier_runs_count() {
+    let (project, _) = (Project::new(), (nvcc("13.3"), nvcc("13.5")));
+    let case = format!("{KNOWN}/mulwide_mulhi.toml --profile release");
+    project.run(&format!("check {case} --toolchain 13.5")).exits(0);
+    std::fs::rename(project.root.join(".result.json"), project.root.join("old.json")).unwrap();
+    project
+        .run(&format!("explain {case} --toolchain 13.3 --from old.json"))
+        .exits(1)
+        .finds("compiler-crash ptxas")
+        .says("-O1, -O2, -O3, and not at -O0")
+        .says("known from an earlier run: 13.5")
+        .says("workaround `-Xptxas -O0`");
+}
+
+#[test]
+fn bugs_in_the_source_outrank_other_causes_and_need_no_disagreement() {
+    let overflow = function(
+        "int f(int x)",
+        "return x * x < 0",
+        "{ values = [46341] }",
+        "--toolchain 13.0 --profile debug,release",
+    );
+    overflow.exits(1).finds("source-bug").says("signed integer overflow");
+
+    let project = Project::new();
+    let body =
+        "__shared__ int s[5]; s[t] = t; s[4] = 4; out[t] = s[t + 1] * 0 + t + (s[t + 1] == 99);";
+    project.kernel("race", "i32", body, "", "");
+    project.run("explain race").exits(1).finds("source-bug").says("race.cu:3");
+}
+
+#[test]
+fn a_float_effect_is_named() {
+    let explain = |body, profile| {
+        let options = format!("--toolchain 13.0 --profile debug,{profile}");
+        function("float f(float x)", body, "{ values = [-1.1, -1e-39] }", &options)
+    };
+    explain("return x * x - 1.21f", "release")
+        .exits(1)
+        .finds("float-flag")
+        .says("made by contraction");
+    explain("return x * 1e30f", "fast-math").finds("float-flag").says("flags      -ftz=true");
+    explain("return std::pow(x - 1, x * 0 + 2)", "fast-math")
+        .finds("float-flag")
+        .says("made by `powf` becoming `__powf`\n");
+}
+
+#[test]
+fn the_maths_function_that_changed_is_named() {
+    nvcc("12.9");
+    let inputs = "{ len = 256, range = { start = 0.01, step = 0.013 } }";
+    function(
+        "double f(double x)",
+        "return asinh(x) + sin(x) / 1024",
+        inputs,
+        "--toolchain 12.9,13.0 --profile debug",
+    )
+    .exits(0)
+    .finds("math-library")
+    .says("changed `asinh` from 12.9");
+}
+
+#[test]
+fn without_a_witness_nothing_is_a_miscompile() {
+    let project = Project::new();
+    project.kernel("wrong", "i32", "out[t] = t;", "", "expect = [0, 1, 2, 4]");
+    project.run("explain wrong").exits(1).finds("unknown");
+
+    // The two pointers are one, though the source promises otherwise.
+    let kernel = "__global__ void k(int* __restrict__ a, int* __restrict__ b) { *a = 1; *b = 2; a[1] = *a; }";
+    project.write("cases/alias.cu", kernel);
+    let launch = "launch = [{ kernel = \"k\", grid = 1, block = 1, args = [\"out\", \"out\"] }]";
+    project.write(
+        "cases/alias.toml",
+        format!("sources = [\"alias.cu\"]\n{launch}\nbuffers.out = {{ type = \"i32\", len = 2 }}"),
+    );
+    project.run("explain alias").exits(1).finds("unknown cicc").says("`__restrict__`");
+
+    project.kernel("right", "i32", "out[t] = t;", "", "");
+    project.run("explain right").exits(0).finds("").says("UBSan on the CPU: clean");
+}
+
+#[test]
+fn the_file_whose_build_matters_is_found_in_a_project() {
+    let project = Project::new();
+    project.write("Makefile", "app: a.o b.o c.o\n\tnvcc $^ -o $@\n%.o: %.cu\n\tnvcc -c $<\n");
+    project.write(
+        "a.cu",
+        "#include <stdio.h>\nint b(), c();\nint main() { printf(\"%d\\n\", b() + c()); }",
+    );
+    project.write("b.cu", "int b() {\n#ifdef __CUDACC_DEBUG__\nreturn 1;\n#endif\nreturn 2; }");
+    project.write("c.cu", "int c() { return 3; }");
+    let ran =
+        project.run("explain --build 'make -j' --run ./app --toolchain 13.0 --baseline debug");
+    ran.exits(1).finds("unknown").says("`-G` for b.cu alone");
+}
