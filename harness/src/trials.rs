@@ -181,7 +181,10 @@ impl Context {
             )
         });
         if own().any(|cell| cell.verdict.is_failing()) {
-            return Err(text.unwrap_or_default().into());
+            let next = own()
+                .any(|cell| cell.verdict.is_symptom())
+                .then(|| format!("\n  next: warpdiff explain {}", process::quote([&case.name])));
+            return Err(text.into_iter().chain(next).collect::<String>().into());
         }
         if own().any(|cell| cell.verdict.is_judged()) {
             return Ok(Completion::Completed);

@@ -246,7 +246,7 @@ fn of_program(lab: &Lab, contrast: &Contrast, evidence: &mut Vec<String>) -> Res
             )
         }
         Some(true) => Finding::unknown(
-            Some(Stage::Cicc),
+            None,
             "neither ptxas's level nor the host's decides it; undefined behaviour in the source can do this",
         ),
         None => undecided,

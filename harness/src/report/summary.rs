@@ -57,6 +57,12 @@ pub fn summary_text(document: &Document) -> String {
             ));
         }
     }
+    if cells.iter().any(|cell| cell.verdict.is_symptom() && cell.verdict != Verdict::CompileError) {
+        lines.push(
+            "next: `warpdiff explain`, given one case and the same options, looks for the cause"
+                .to_owned(),
+        );
+    }
     if !cells.iter().any(|cell| cell.verdict.is_judged()) {
         lines.push(paint(Verdict::Mismatch, "no cell was judged").to_string());
     }

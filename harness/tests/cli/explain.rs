@@ -51,8 +51,8 @@ fn a_crash_has_its_stage_and_levels_and_earlier_runs_count() {
 fn bugs_in_the_source_outrank_other_causes_and_need_no_disagreement() {
     let overflow = function(
         "int f(int x)",
-        "return x * x < 0",
-        "{ values = [46341] }",
+        "const int twice = x + x; return twice < x",
+        "{ values = [0x7fffffff] }",
         "--toolchain 13.0 --profile debug,release",
     );
     overflow.exits(1).finds("source-bug").says("signed integer overflow");
@@ -118,14 +118,8 @@ fn without_a_witness_nothing_is_a_miscompile() {
 #[test]
 fn the_file_whose_build_matters_is_found_in_a_project() {
     let project = Project::new();
-    project.write("Makefile", "app: a.o b.o c.o\n\tnvcc $^ -o $@\n%.o: %.cu\n\tnvcc -c $<\n");
-    project.write(
-        "a.cu",
-        "#include <stdio.h>\nint b(), c();\nint main() { printf(\"%d\\n\", b() + c()); }",
-    );
-    project.write("b.cu", "int b() {\n#ifdef __CUDACC_DEBUG__\nreturn 1;\n#endif\nreturn 2; }");
-    project.write("c.cu", "int c() { return 3; }");
-    let ran =
-        project.run("explain --build 'make -j' --run ./app --toolchain 13.0 --baseline debug");
-    ran.exits(1).finds("unknown").says("`-G` for b.cu alone");
+    project.write("Makefile", "all: a.ptx b.ptx c.ptx\n%.ptx: %.cu\n\tnvcc -ptx $<\n");
+    ["a.cu", "b.cu", "c.cu"].into_iter().for_each(|name| project.write(name, ""));
+    let line = "explain --build make --run 'grep ^.target b.ptx' --toolchain 13.0 --baseline debug";
+    project.run(line).exits(1).finds("unknown").says("`-G` for b.cu alone");
 }
