@@ -4,9 +4,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::step::{Reads, Step, Tool};
+use super::step::{Builder, Reads, Runner, Step, Tool};
 use super::{Blob, Failure, Halt, Image, Job};
-use crate::suite::{Patterns, Resource, Verdict};
+use crate::error::Result;
+use crate::suite::{Case, Patterns, Resource, Verdict};
+use crate::toolchain::Toolchain;
 
 impl Job<'_> {
     /// The first check that fails; or else one that cannot be made here, as a skip.
@@ -26,8 +28,11 @@ impl Job<'_> {
                 match &self.recipe.toolchain.nvdisasm {
                     _ if check.sass.is_empty() => {}
                     Some(nvdisasm) => {
-                        flaw =
-                            flaw.or(search("SASS", &check.sass, self.disassemble(nvdisasm, cubin)?))
+                        flaw = flaw.or(search(
+                            "SASS",
+                            &check.sass,
+                            self.runner().disassemble(nvdisasm, cubin)?,
+                        ))
                     }
                     None => {
                         skip = Some(format!(
@@ -47,19 +52,6 @@ impl Job<'_> {
         Ok(skip.map(|why| Failure::new(Verdict::Skipped, why)))
     }
 
-    fn disassemble(&self, nvdisasm: &std::path::Path, cubin: &Blob) -> Result<String, Halt> {
-        let (inputs, words) =
-            (vec![("cell.cubin".to_owned(), cubin.clone())], vec!["--print-code".to_owned()]);
-        let made = self.runner().shared(Step {
-            tool: Tool::Other(nvdisasm),
-            inputs,
-            words,
-            reads: Reads::Nothing,
-            output: None,
-        })?;
-        Ok(String::from_utf8_lossy(&made.bytes).into_owned())
-    }
-
     /// What ptxas says of each function when it assembles the cell's PTX again.
     fn usage(&self, image: &Image) -> Result<String, Halt> {
         let flags = self
@@ -77,6 +69,42 @@ impl Job<'_> {
             output: Some("out.cubin"),
         };
         image.ptx.iter().map(|module| Ok(self.runner().shared(step(module))?.log)).collect()
+    }
+}
+
+impl Runner<'_> {
+    fn disassemble(&self, nvdisasm: &std::path::Path, cubin: &Blob) -> Result<String, Halt> {
+        let (inputs, words) =
+            (vec![("cell.cubin".to_owned(), cubin.clone())], vec!["--print-code".to_owned()]);
+        let made = self.shared(Step {
+            tool: Tool::Other(nvdisasm),
+            inputs,
+            words,
+            reads: Reads::Nothing,
+            output: None,
+        })?;
+        Ok(String::from_utf8_lossy(&made.bytes).into_owned())
+    }
+}
+
+impl Builder {
+    /// A cubin's code as the release's own nvdisasm shows it, or why that cannot be had.
+    pub fn disassemble(
+        &self,
+        case: &Case,
+        toolchain: &Toolchain,
+        cubin: &Blob,
+    ) -> Result<Result<String, String>> {
+        let Some(nvdisasm) = &toolchain.nvdisasm else {
+            return Ok(Err(format!("nvcc {} has no nvdisasm", toolchain.release)));
+        };
+        match Runner::for_case(self, case, toolchain, &toolchain.flags([]))
+            .disassemble(nvdisasm, cubin)
+        {
+            Ok(text) => Ok(Ok(text)),
+            Err(Halt::Failed(failure)) => Ok(Err(failure.message)),
+            Err(Halt::Error(error)) => Err(error),
+        }
     }
 }
 

@@ -11,6 +11,7 @@ mod nvrtc;
 mod program;
 mod project;
 mod signature;
+mod standalone;
 mod step;
 
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ pub use failure::Failure;
 pub use nvrtc::nvrtc_if_asked;
 pub use project::{Private, Tree, copy_tree, shim_if_asked};
 pub use signature::Call;
+pub use standalone::run_nvcc;
 pub use step::Builder;
 
 use crate::digest::Digest;

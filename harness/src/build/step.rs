@@ -16,7 +16,7 @@ use crate::suite::{Case, Flags, Verdict, check_nvcc_path};
 use crate::toolchain::{Host, Toolchain, stamp};
 
 /// Variables that hold folders to search for headers.
-const INCLUDE_VARIABLES: [&str; 3] = ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"];
+pub(super) const INCLUDE_VARIABLES: [&str; 3] = ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"];
 /// Other variables that the host compiler or `nvcc.profile` reads.
 const OTHER_VARIABLES: [&str; 10] = [
     "LIBRARY_PATH",

@@ -5,6 +5,7 @@ mod init;
 mod options;
 mod program;
 mod report;
+mod repro;
 mod run;
 mod target;
 mod toolchain;
@@ -29,6 +30,7 @@ pub fn main() -> ExitCode {
         Command::Pack(options) => run::pack(options),
         Command::Sensitivity(options) => run::sensitivity(options),
         Command::Report(options) => report::report(options),
+        Command::Repro(options) => repro::repro(options),
         Command::Init => init::init(),
         Command::Accept(options) => accept::accept(options),
         Command::Toolchain(command) => toolchain::toolchain(command),

@@ -36,6 +36,8 @@ pub enum Command {
     Sensitivity(Sensitivity),
     /// Show results that `--json` wrote
     Report(Report),
+    /// Write a standalone reproducer, a bug report and a case file for a failing case
+    Repro(super::repro::Repro),
     /// Start a suite in this folder, with one commented case
     Init,
     /// Install, list and remove nvcc releases
@@ -95,6 +97,9 @@ pub struct Target {
     pub matrix: Matrix,
     #[command(flatten)]
     pub program: Program,
+    /// Whether a program goes without the files that nothing names, as it must to leave the machine.
+    #[arg(skip)]
+    pub only_named_files: bool,
 }
 
 #[derive(Args)]

@@ -21,7 +21,7 @@ impl Target {
             Work::of_files(
                 self.case.iter().map(PathBuf::from).collect(),
                 self.program,
-                true,
+                !self.only_named_files,
                 terminal,
             )?
         };

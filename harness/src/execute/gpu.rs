@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use super::{Driver, Outcome, driver, program};
 use crate::build::{Failure, Image, Product};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
-use crate::process::{Command, Server, check_interrupt, take_turn};
+use crate::process::{Command, Finished, Server, check_interrupt, take_turn};
 use crate::suite::{Case, Kind, Release, Stage, Verdict};
 
 /// For starting the driver, and for copying large buffers.
@@ -54,6 +55,28 @@ impl Gpu {
     /// Makes the next kernel run in a context that no other has used.
     pub fn refresh(&self) {
         self.worker.lock().unwrap().take_if(|worker| !worker.is_unused);
+    }
+
+    /// Runs an executable that keeps its own time, in its folder, on the device at index `device`.
+    pub fn run_file(
+        &self,
+        case: &Case,
+        file: &Path,
+        args: &[String],
+        libraries: &[PathBuf],
+        device: usize,
+    ) -> Result<Finished> {
+        let device = &self.driver()?.expect("a device was chosen").devices[device];
+        let mut slot = self.worker.lock().unwrap();
+        slot.take_if(|_| device.exclusive);
+        let _turn = take_turn(std::slice::from_ref(&device.uuid))?;
+        Command::new(file)
+            .args(args)
+            .folder(crate::files::folder_of(file))
+            .env("LD_LIBRARY_PATH", program::library_path(libraries, file)?)
+            .env("CUDA_VISIBLE_DEVICES", &device.uuid)
+            .without_env("CUDA_FORCE_PTX_JIT")
+            .run(case.timeout + PATIENCE)
     }
 
     /// Runs what `release` built on the device at index `device`. A project needs none.

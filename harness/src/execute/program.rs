@@ -1,9 +1,10 @@
 //! Runs a program in a fresh folder, and collects what it prints and writes.
 
+use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -114,19 +115,20 @@ fn observe(
 /// Makes the folder `work` with the program's data, puts the program beside it, and gives its command.
 pub(super) fn install(work: &Path, how: &Program, executable: &Executable) -> Result<Command> {
     lay_out(work, how, executable).cannot("prepare", work)?;
-    let inherited = std::env::var_os("LD_LIBRARY_PATH").filter(|paths| !paths.is_empty());
-    let folders = executable
-        .library_folders
-        .iter()
-        .cloned()
-        .chain(inherited.iter().flat_map(std::env::split_paths));
-    let libraries = std::env::join_paths(folders).cannot("find libraries for", work)?;
+    let libraries = library_path(&executable.library_folders, work)?;
     // A relative name, so that a program which prints its own prints the same on every run.
     Ok(Command::new("../program")
         .folder(work)
         .args(&how.args)
         .env("LD_LIBRARY_PATH", libraries)
         .env("PWD", work))
+}
+
+/// `LD_LIBRARY_PATH` with `folders` first, for the program at `place`.
+pub(super) fn library_path(folders: &[PathBuf], place: &Path) -> Result<OsString> {
+    let inherited = std::env::var_os("LD_LIBRARY_PATH").filter(|paths| !paths.is_empty());
+    let folders = folders.iter().cloned().chain(inherited.iter().flat_map(std::env::split_paths));
+    std::env::join_paths(folders).cannot("find libraries for", place)
 }
 
 fn lay_out(work: &Path, how: &Program, executable: &Executable) -> std::io::Result<()> {

@@ -8,6 +8,7 @@ mod pack;
 mod probe;
 mod progress;
 mod sensitivity;
+mod standalone;
 mod suspect;
 mod tasks;
 

@@ -84,7 +84,7 @@ fn entry<'a>(cells: impl Iterator<Item = &'a CellResult> + Clone) -> String {
 }
 
 /// Text that Markdown shows as it is, on one line of a table.
-fn escaped(text: &str) -> String {
+pub(super) fn escaped(text: &str) -> String {
     let escape = |c: char| match c {
         _ if c.is_control() => " ".to_owned(),
         '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '$' => format!("\\{c}"),

@@ -76,7 +76,7 @@ fn signed_mark(cell: &CellResult) -> String {
     mark(cell) + sign
 }
 
-fn grid(cells: &[CellResult]) -> Vec<String> {
+pub(super) fn grid(cells: &[CellResult]) -> Vec<String> {
     let has_several_archs = distinct(cells.iter().map(|cell| cell.arch)).len() > 1;
     let has_several_variants = distinct(cells.iter().map(|cell| &cell.variant)).len() > 1;
     let row_of = |cell: &CellResult| {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::ScalarType;
+use super::{Array, ScalarType};
 
 /// What a cell's flags let the compiler do to floating-point code.
 #[derive(
@@ -81,6 +81,15 @@ impl Tolerance {
             _ => Tolerance::DEFAULT_RELATIVE,
         };
         Tolerance { relative: Some(relative), ..Tolerance::EXACT }
+    }
+
+    /// `stated`, or else the default, with the limits that depend on `reference` made absolute.
+    pub fn scaled_to(stated: Option<Tolerance>, reference: &Array) -> Tolerance {
+        let ty = reference.ty();
+        let scale = Scale::of(ty, reference.iter().map(|bits| ty.to_f64(bits)));
+        let limits = stated.unwrap_or(scale.default);
+        let floors = limits.absolute.into_iter().chain(limits.norm.map(|share| share * scale.norm));
+        Tolerance { absolute: floors.reduce(f64::max), norm: None, ..limits }
     }
 
     pub(super) fn admits(&self, got: f64, want: f64, steps: Ulps, scale: &Scale) -> bool {

@@ -13,7 +13,7 @@ pub struct Entry {
     /// For people: `k(float const*, int)`.
     pub signature: String,
     /// The C++ name with its namespaces and template arguments.
-    qualified: String,
+    pub qualified: String,
     pub slots: Vec<Slot>,
 }
 
@@ -99,7 +99,7 @@ pub fn find<'a>(entries: &'a [Entry], name: &str) -> Result<&'a Entry, String> {
 }
 
 impl Entry {
-    fn new(name: &str, parameters: &str) -> Entry {
+    pub fn new(name: &str, parameters: &str) -> Entry {
         let mut slots: Vec<Slot> =
             parameters.split(',').filter(|text| !text.trim().is_empty()).map(Slot::new).collect();
         // With -rdc, a kernel of internal linkage gets a prefix before its mangled name.

@@ -18,6 +18,16 @@ pub struct Call {
     pub parameters: Vec<Layout>,
 }
 
+impl Call {
+    /// The kernel's name as its source could spell it, and its parameter list if the name tells that.
+    pub fn cpp_name(&self) -> (String, Option<String>) {
+        let Entry { name, signature, qualified, .. } = Entry::new(&self.entry, "");
+        let spelled = |text: &str| text.replace("(anonymous namespace)::", "");
+        let parameters = signature.strip_prefix(&qualified).filter(|_| name != qualified);
+        (spelled(&qualified), parameters.map(spelled))
+    }
+}
+
 pub(super) fn bind(kernel: &Kernel, modules: &[(String, Blob)]) -> Result<Vec<Call>, String> {
     let texts: Vec<_> = modules.iter().map(|(_, text)| String::from_utf8_lossy(text)).collect();
     let entries = entry::read_all(&texts);

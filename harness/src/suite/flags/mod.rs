@@ -223,6 +223,23 @@ impl Flags {
         self.select(|flag| flag.route != Route::Link)
     }
 
+    /// The flags that [`Flags::for_compile`] leaves out.
+    pub fn for_linker(&self) -> Vec<String> {
+        self.select(|flag| flag.route == Route::Link)
+    }
+
+    /// The flags that name no header, folder or compiler of this machine.
+    pub fn without_paths(&self) -> Flags {
+        Flags::new(
+            self.select(|flag| !["I", "isystem", "include", "L", "ccbin"].contains(&flag.name)),
+        )
+    }
+
+    /// Headers that are included before the source.
+    pub fn forced_headers(&self) -> Vec<&str> {
+        self.values("include").flat_map(|list| list.split(',')).collect()
+    }
+
     /// What nvcc would pass to ptxas for routable flags.
     pub fn for_ptxas(&self) -> Vec<String> {
         let mut options = self.passed_on("Xptxas");

@@ -1,0 +1,100 @@
+//! What the reproducer must find in each output.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Side;
+use crate::build::Product;
+use crate::error::Result;
+use crate::execute::{Outputs, evaluate};
+use crate::judge::Reference;
+use crate::matrix::Engine;
+use crate::suite::Case;
+use crate::value::{Allowance, FloatMode, Grade, Tolerance, Value};
+
+pub struct Answer {
+    pub value: Value,
+    /// None for what the good build gave.
+    pub source: Option<Reference>,
+}
+
+/// By the output's name.
+pub type Answers = BTreeMap<String, Answer>;
+
+/// The case's own answers, and the good build's for its other outputs.
+pub fn gather(engine: &Engine, case: &Case, good: Option<&Side>) -> Result<Answers> {
+    let mut answers = Answers::new();
+    let good = good.filter(|good| good.pick.result.ran);
+    if let Some((good, Ok(product))) = good.map(|good| (good, &good.build.product)) {
+        let outcomes = match (engine.run_on_gpu(case, &good.cell, product, false)?, product) {
+            (Some(outcomes), _) => outcomes,
+            (None, Product::Kernel(image)) => evaluate(case, image, good.cell.may_fuse),
+            (None, _) => Vec::new(),
+        };
+        let outputs = outcomes.into_iter().next().and_then(|outcome| outcome.ok());
+        let inputs = case.buffers().iter().filter(|buffer| buffer.compare.is_none());
+        let untouched = inputs.filter_map(|buffer| {
+            Some((buffer.name.clone(), Value::Array(buffer.contents.given()?.clone())))
+        });
+        let nothing = (crate::suite::STDOUT.to_owned(), Value::Text(String::new()));
+        if let Some(outputs) = outputs {
+            let given =
+                outputs.into_iter().map(|(name, it)| (name, Arc::unwrap_or_clone(it.value)));
+            let all = untouched.chain([nothing]).chain(given);
+            answers.extend(all.map(|(name, value)| (name, Answer { value, source: None })));
+        }
+    }
+    for (name, value) in &case.expect {
+        let computed = case.reference.clone().filter(|_| case.computed.contains(name));
+        let source = Some(computed.map_or(Reference::Expect, Reference::Computed));
+        answers.insert(name.clone(), Answer { value: value.clone(), source });
+    }
+    Ok(answers)
+}
+
+impl Answer {
+    /// The limits that the matrix applies, in a form that needs no other element.
+    pub fn tolerance(&self, case: &Case, name: &str, mode: FloatMode) -> Tolerance {
+        let stated = match self.source {
+            Some(Reference::Expect) => case.tolerance(name, mode).or(Some(Tolerance::EXACT)),
+            _ => case.tolerance_or_default(name, mode),
+        };
+        match &self.value {
+            Value::Array(array) if array.ty().is_float() => Tolerance::scaled_to(stated, array),
+            Value::Array(_) => Tolerance::EXACT,
+            Value::Text(_) => Tolerance {
+                norm: None,
+                ..stated.unwrap_or(Tolerance::relative_for(crate::value::ScalarType::F32))
+            },
+        }
+    }
+
+    /// Whether it says only that an input is left alone, or that nothing is printed.
+    pub fn is_idle(&self, case: &Case, name: &str) -> bool {
+        match &self.value {
+            Value::Array(array) => case.input(name) == Some(array),
+            Value::Text(text) => text.is_empty(),
+        }
+    }
+}
+
+/// The first element of `outputs` that is beyond doubt not the answer, in words.
+pub fn first_wrong(
+    case: &Case,
+    answers: &Answers,
+    outputs: &Outputs,
+    mode: FloatMode,
+) -> Option<String> {
+    answers.iter().find_map(|(name, answer)| {
+        let got = outputs.get(name)?;
+        let allowance = Allowance {
+            inexact: &|index| got.is_inexact(index),
+            ..Allowance::of(Some(answer.tolerance(case, name, mode)))
+        };
+        let difference = got.value.compare(&answer.value, &allowance)?;
+        let first = &difference.first;
+        (difference.grade == Grade::Wrong).then(|| {
+            format!("{}: expected {}, actual {}", first.place.within(name), first.want, first.got)
+        })
+    })
+}

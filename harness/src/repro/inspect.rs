@@ -1,0 +1,117 @@
+//! The PTX and SASS that nvcc makes of `repro.cu`, and how two builds' differ.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
+
+use super::commands::{Form, PART, SOURCE};
+use super::{Job, Side, pattern};
+use crate::build::{Image, Product};
+use crate::error::Result;
+use crate::generate;
+use crate::matrix::Setting;
+use crate::suite::{BASE, Case, Kernel, Kind, Profile};
+
+/// The most lines of a difference that a report shows.
+const MAX_LINES: usize = 150;
+const MAX_WIDTH: usize = 160;
+
+pub enum Difference {
+    Same,
+    /// The start of a unified diff from good to bad, and how many lines were left off.
+    Lines(String, usize),
+    /// With the reason.
+    Unknown(String),
+}
+
+/// The device code of `source` under a side's flags, or why there is none.
+pub fn image(job: &Job, side: &Side, source: &str) -> Result<Result<Image, String>> {
+    let mut sources = Vec::new();
+    for (index, part) in job.parts.iter().enumerate() {
+        let number = index + 1;
+        sources.push(match Form::of(&job.parts) {
+            Form::Whole => generate::keep(SOURCE, source)?,
+            _ if part.is_ptx() => generate::keep(&format!("part{number}.ptx"), &part.text)?,
+            _ if part.is_cuda() => {
+                generate::keep(SOURCE, &format!("#define {PART} {number}\n{source}"))?
+            }
+            _ => continue,
+        });
+    }
+    if sources.is_empty() {
+        return Ok(Err("the program has no CUDA source".to_owned()));
+    }
+    let mut launches = job.case.kernel().map_or(Vec::new(), |kernel| kernel.launches.clone());
+    let calls = job.calls().unwrap_or_default();
+    launches.truncate(calls.len());
+    // The source has its instances already, and a mangled name asks for no more.
+    for (launch, call) in launches.iter_mut().zip(calls).filter(|(it, _)| it.kernel.contains('<')) {
+        launch.kernel = call.entry;
+    }
+    let kernel = Kernel { launches, buffers: job.case.buffers().to_vec(), function: None };
+    let case = Case {
+        kind: Kind::Kernel(kernel),
+        sources,
+        flags: Vec::new(),
+        codegen: Vec::new(),
+        ..job.case.clone()
+    };
+    let setting = &side.pick.setting;
+    let profile = Profile { flags: side.flags.for_compile(), ..setting.profile.clone() };
+    let setting = Setting { variant: BASE.to_owned(), profile, ..setting.clone() };
+    Ok(match job.engine.build_one(&case, &side.pick.slot, &setting)?.1.product {
+        Ok(Product::Kernel(image)) => Ok(image),
+        Ok(_) => unreachable!("a case's kind decides its product"),
+        Err(failure) => Err(format!("its build ends in `{}`", failure.verdict)),
+    })
+}
+
+pub fn ptx(image: &Image) -> String {
+    image.ptx.iter().map(|(_, text)| String::from_utf8_lossy(text)).collect()
+}
+
+pub fn sass(job: &Job, side: &Side, image: &Image) -> Result<Result<String, String>> {
+    match &image.cubin {
+        Some(cubin) => job.engine.disassemble(job.case, &side.toolchain, cubin),
+        None => Ok(Err("the driver makes its machine code".to_owned())),
+    }
+}
+
+pub fn difference(
+    job: &Job,
+    good: Result<String, String>,
+    bad: Result<String, String>,
+) -> Difference {
+    let (good, bad) = match (good, bad) {
+        (_, Err(why)) => {
+            return Difference::Unknown(format!("Bad has none: {}.", job.privacy.message(&why)));
+        }
+        (Err(why), _) => {
+            return Difference::Unknown(format!("Good has none: {}.", job.privacy.message(&why)));
+        }
+        (Ok(good), Ok(bad)) => {
+            (job.privacy.listing(&code(&good)), job.privacy.listing(&code(&bad)))
+        }
+    };
+    if good == bad {
+        return Difference::Same;
+    }
+    let diff =
+        similar::TextDiff::configure().timeout(Duration::from_secs(5)).diff_lines(&good, &bad);
+    let text = diff.unified_diff().header("good", "bad").to_string();
+    let shown = text.lines().take(MAX_LINES).map(|line| format!("{line:.MAX_WIDTH$}\n"));
+    Difference::Lines(shown.collect(), text.lines().count().saturating_sub(MAX_LINES))
+}
+
+/// A listing without what differs whether or not the code does: comments, addresses and debug data.
+fn code(listing: &str) -> String {
+    static IDLE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?m)//.*|/\*.*?\*/|^\s*\.(file|loc)\b.*|\.section\s+\.debug\w+\s*\{[^}]*\}|^\$L__(tmp|func_)\w+:",
+        )
+    });
+    let bare = IDLE.replace_all(listing, "");
+    let lines = bare.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
+    lines.filter(|line| !line.is_empty()).map(|line| line + "\n").collect()
+}
