@@ -21,6 +21,7 @@ fn main() -> std::process::ExitCode {
         a_kernel_that_varies_is_nondeterministic,
         the_driver_compiles_jit_cells,
         a_killed_run_takes_its_spinning_worker_along,
+        reproducers_of_a_ptxas_bug_and_of_a_program_fail_on_the_gpu,
     ];
     let trials = trials.into_iter().map(|trial| trial.with_ignored_flag(!has_gpu)).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
@@ -187,4 +188,35 @@ fn a_project_that_ignores_its_cuda_errors_is_a_fault(project: Project) {
     let ran =
         project.run("check --build 'nvcc main.cu -arch=native' --run ./a.out --toolchain 13.0");
     ran.gives(1, "fault").says("a CUDA call failed: cudaErrorInvalid");
+}
+
+fn reproducers_of_a_ptxas_bug_and_of_a_program_fail_on_the_gpu(project: Project) {
+    let confirmed = |line: &str| {
+        let ran = project.run(line);
+        ran.exits(0).says("fails on the GPU, as the case does");
+        ran.says("gives the expected results on the GPU").says("It reproduces");
+        ran
+    };
+    // The first is CUDA, and the second PTX that the reproducer loads as a cubin.
+    for name in ["max3_drops_neg", "sat_sub_readd"] {
+        let case = format!("{}/cases/known/{name}.toml", env!("CARGO_MANIFEST_DIR"));
+        confirmed(&format!("repro '{case}' --toolchain 13.0 --profile O0,release -o {name}"))
+            .says(": expected ");
+        assert!(project.read(&format!("{name}/case/{name}.toml")).contains("stage = \"ptxas\""));
+        assert!(project.read(&format!("{name}/report.md")).contains("The PTX is the same."));
+    }
+
+    let kernel = "\n#ifdef __CUDACC_DEBUG__\n *p = 1\n#else\n *p = 2\n#endif\n";
+    let after = "int n; fscanf(fopen(argv[1], \"r\"), \"%d\", &n);
+        long now = std::chrono::steady_clock::now().time_since_epoch().count();
+        printf(\"x %f after %ld ns\\n\", x * n, now)";
+    project.write("main.cu", program("", kernel, after));
+    project.write("input.txt", "3");
+    project.write("notes.txt", "nobody's business");
+    confirmed(&format!(r"repro main.cu {TWO_CELLS} --ignore 'after \d+ ns' -o out -- input.txt"))
+        .says("expected x 3.000000")
+        .says("actual   x 6.000000");
+    assert!(
+        !project.read("out/repro.cu").contains("business") && !project.has("out/case/notes.txt")
+    );
 }

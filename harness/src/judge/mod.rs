@@ -10,7 +10,7 @@ mod records;
 use std::sync::Arc;
 
 pub use finding::{Finding, Reference};
-pub use pair::between_groups;
+pub use pair::{between_groups, output};
 pub use records::{Key, Record, Records, Site, Stored};
 
 use crate::build::Failure;

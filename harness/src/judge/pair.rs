@@ -15,7 +15,7 @@ pub(super) fn absent(case: &Case, name: &str) -> Option<Output> {
     input.or((name == STDOUT).then(|| Value::Text(String::new()))).map(Output::new)
 }
 
-pub(super) fn output(case: &Case, outputs: &Outputs, name: &str) -> Option<Output> {
+pub fn output(case: &Case, outputs: &Outputs, name: &str) -> Option<Output> {
     outputs.get(name).cloned().or_else(|| absent(case, name))
 }
 

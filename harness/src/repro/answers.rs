@@ -1,16 +1,17 @@
 //! What the reproducer must find in each output.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
-use super::Side;
+use super::{Job, Side};
 use crate::build::Product;
 use crate::error::Result;
 use crate::execute::{Outputs, evaluate};
-use crate::judge::Reference;
+use crate::judge::{self, Reference};
 use crate::matrix::Engine;
-use crate::suite::Case;
-use crate::value::{Allowance, FloatMode, Grade, Tolerance, Value};
+use crate::suite::{Case, Kind, Reading, STDOUT};
+use crate::value::{Allowance, FloatMode, Grade, ScalarType, Tolerance, Value};
 
 pub struct Answer {
     pub value: Value,
@@ -31,23 +32,26 @@ pub fn gather(engine: &Engine, case: &Case, good: Option<&Side>) -> Result<Answe
             (None, Product::Kernel(image)) => evaluate(case, image, good.cell.may_fuse),
             (None, _) => Vec::new(),
         };
-        let outputs = outcomes.into_iter().next().and_then(|outcome| outcome.ok());
-        let inputs = case.buffers().iter().filter(|buffer| buffer.compare.is_none());
-        let untouched = inputs.filter_map(|buffer| {
-            Some((buffer.name.clone(), Value::Array(buffer.contents.given()?.clone())))
-        });
-        let nothing = (crate::suite::STDOUT.to_owned(), Value::Text(String::new()));
-        if let Some(outputs) = outputs {
-            let given =
-                outputs.into_iter().map(|(name, it)| (name, Arc::unwrap_or_clone(it.value)));
-            let all = untouched.chain([nothing]).chain(given);
-            answers.extend(all.map(|(name, value)| (name, Answer { value, source: None })));
+        if let Some(Ok(outputs)) = outcomes.first() {
+            let inputs = case.buffers().iter().filter(|buffer| buffer.compare.is_none());
+            let names = inputs.map(|buffer| &buffer.name).chain(outputs.keys());
+            answers.extend(names.map(String::as_str).chain([STDOUT]).filter_map(|name| {
+                let value = Arc::unwrap_or_clone(judge::output(case, outputs, name)?.value);
+                Some((name.to_owned(), Answer { value, source: None }))
+            }));
         }
     }
     for (name, value) in &case.expect {
         let computed = case.reference.clone().filter(|_| case.computed.contains(name));
         let source = Some(computed.map_or(Reference::Expect, Reference::Computed));
         answers.insert(name.clone(), Answer { value: value.clone(), source });
+    }
+    // A converter is one more program than nvcc.
+    if let Kind::Program(how) = &case.kind {
+        let rule = |file: &str| how.files.iter().find(|(glob, _)| glob.matches(Path::new(file)));
+        answers.retain(|name, _| {
+            !matches!(name.strip_prefix("./").and_then(rule), Some((_, Reading::Convert(_))))
+        });
     }
     Ok(answers)
 }
@@ -64,7 +68,7 @@ impl Answer {
             Value::Array(_) => Tolerance::EXACT,
             Value::Text(_) => Tolerance {
                 norm: None,
-                ..stated.unwrap_or(Tolerance::relative_for(crate::value::ScalarType::F32))
+                ..stated.unwrap_or(Tolerance::relative_for(ScalarType::F32))
             },
         }
     }
@@ -79,19 +83,20 @@ impl Answer {
 }
 
 /// The first element of `outputs` that is beyond doubt not the answer, in words.
-pub fn first_wrong(
-    case: &Case,
-    answers: &Answers,
-    outputs: &Outputs,
-    mode: FloatMode,
-) -> Option<String> {
-    answers.iter().find_map(|(name, answer)| {
-        let got = outputs.get(name)?;
+pub fn first_wrong(job: &Job, outputs: &Outputs) -> Option<String> {
+    let (case, mode) = (job.case, job.bad.cell.float_mode);
+    // `__FILE__` is a whole path in the case, and only a name in the reproducer.
+    let public = |value: &Value| match value {
+        Value::Text(text) => Value::Text(job.privacy.message(text)),
+        array => array.clone(),
+    };
+    job.answers.iter().find_map(|(name, answer)| {
+        let got = judge::output(case, outputs, name)?;
         let allowance = Allowance {
             inexact: &|index| got.is_inexact(index),
             ..Allowance::of(Some(answer.tolerance(case, name, mode)))
         };
-        let difference = got.value.compare(&answer.value, &allowance)?;
+        let difference = public(&got.value).compare(&public(&answer.value), &allowance)?;
         let first = &difference.first;
         (difference.grade == Grade::Wrong).then(|| {
             format!("{}: expected {}, actual {}", first.place.within(name), first.want, first.got)

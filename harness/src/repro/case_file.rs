@@ -4,13 +4,16 @@ use std::path::{Path, PathBuf};
 
 use strum::IntoEnumIterator;
 
+use super::answers::Answer;
 use super::flatten::flatten;
 use super::folder::Files;
 use super::known_bug::{self, join};
 use super::{Job, literal};
 use crate::error::Result;
+use crate::judge::Reference;
 use crate::suite::{
-    Argument, Buffer, Contents, Flags, Kernel, Kind, Profile, Program, Reading, STDOUT, Stage,
+    Argument, Buffer, Contents, Flags, Glob, Kernel, Kind, Profile, Program, Reading, STDOUT,
+    Stage, Verdict,
 };
 use crate::value::{Array, FloatMode, ScalarType, Tolerance, Value};
 
@@ -32,7 +35,9 @@ pub fn write(job: &Job, stage: Stage) -> Result<Files> {
         Kind::Kernel(kernel) => text += &kernel_keys(job, kernel),
         Kind::Program(how) => {
             text += &program_keys(job, how);
-            for file in &how.data {
+            // A program may name its own source, which is there already.
+            let is_source = |path: &Path| names.iter().any(|name| path == Path::new(name));
+            for file in how.data.iter().filter(|file| !is_source(&file.path)) {
                 let path = Path::new(FOLDER).join(&file.path);
                 files.extend(match &file.contents {
                     Some(contents) => Some((path, contents.to_vec())),
@@ -69,9 +74,8 @@ fn switch(name: &str, is_on: bool) -> String {
 }
 
 /// An output's answer, if it holds in every cell and is more than that nothing happens.
-fn answer<'a>(job: &'a Job, name: &str) -> Option<&'a super::answers::Answer> {
-    let is_general =
-        |it: &&super::answers::Answer| it.source.is_some() || !job.case.integers_follow_float_mode;
+fn answer<'a>(job: &'a Job, name: &str) -> Option<&'a Answer> {
+    let is_general = |it: &&Answer| it.source.is_some() || !job.case.integers_follow_float_mode;
     let is_output = job.case.buffer(name).is_some_and(|buffer| buffer.compare == Some(true));
     job.answers.get(name).filter(is_general).filter(|it| is_output || !it.is_idle(job.case, name))
 }
@@ -85,18 +89,14 @@ fn common_keys(job: &Job, sources: &[String]) -> String {
         Value::Text(text) if !job.privacy.is_private(text) => Some((it, text)),
         _ => None,
     });
-    let tolerance = match printed {
-        Some((answer, _)) if case.kernel().is_some() => {
-            tolerances(|mode| Some(answer.tolerance(case, STDOUT, mode)))
-        }
-        Some((answer, _)) => tolerances(|mode| {
-            case.tolerances.for_mode(mode).or(Some(answer.tolerance(case, STDOUT, mode)))
-        }),
-        None => tolerances(|mode| case.tolerances.for_mode(mode)),
-    };
+    // `stdout` is exact unless told otherwise, which a baseline's text never was.
+    let inexact =
+        printed.map(|(answer, _)| answer).filter(|it| it.source != Some(Reference::Expect));
+    let tolerance = tolerances(|mode| {
+        case.tolerances.for_mode(mode).or(inexact.map(|it| it.tolerance(case, STDOUT, mode)))
+    });
     let seconds = |time: std::time::Duration| Some(time.as_secs_f64().to_string());
-    let is_hang = job.bad.build.product.is_err()
-        && job.bad.pick.result.verdict == crate::suite::Verdict::Timeout;
+    let is_hang = job.bad.build.product.is_err() && job.bad.pick.result.verdict == Verdict::Timeout;
     [
         key("about", (!case.about.is_empty()).then(|| string(job.privacy.message(&case.about)))),
         list("sources", sources),
@@ -144,13 +144,13 @@ fn program_keys(job: &Job, how: &Program) -> String {
     let variable = |(name, value): (&String, &String)| {
         format!("{} = {}", string(name), string(job.privacy.message(value)))
     };
-    let rule = |(glob, reading): &(_, Reading)| {
+    let rule = |(glob, reading): &(Glob, Reading)| {
         let rule = match reading {
             Reading::Skip => "compare = false".to_owned(),
             Reading::Raw(ty) => format!("type = \"{ty}\""),
             Reading::Convert(line) => format!("convert = {}", string(job.privacy.message(line))),
         };
-        format!("{} = {{ {rule} }}", string(glob as &crate::suite::Glob))
+        format!("{} = {{ {rule} }}", string(glob))
     };
     [
         list("args", &how.args),

@@ -7,7 +7,7 @@ use super::commands::Form;
 use super::source::{Checker, kernel_function};
 use super::{Job, literal};
 use crate::build::Call;
-use crate::suite::{Contents, Kernel, Launch, Layout, Program, Reading, STDOUT};
+use crate::suite::{Contents, Kernel, Launch, Layout, Program, STDOUT};
 use crate::value::Value;
 
 const COMMON: &str = include_str!("checker/common.h");
@@ -100,13 +100,8 @@ pub fn for_program(job: &Job, how: &Program) -> Checker {
     ));
     writer.say("bool agrees = true;");
     for (name, answer) in job.answers.iter().filter(|(name, _)| job.differs(name)) {
-        let file = std::path::Path::new(name.trim_start_matches("./"));
-        let rule = how.files.iter().find(|(glob, _)| name != STDOUT && glob.matches(file));
-        // A converter is one more program than nvcc.
-        if !matches!(rule, Some((_, Reading::Convert(_)))) {
-            let path = string(if name == STDOUT { "../stdout" } else { name });
-            writer.compare(name, &format!("repro::read_file({path})"), answer, how.sort_lines);
-        }
+        let path = string(if name == STDOUT { "../stdout" } else { name });
+        writer.compare(name, &format!("repro::read_file({path})"), answer, how.sort_lines);
     }
     let head = "// This runs before the program's own `main`, which then runs in a child process.\n\
                 __attribute__((constructor(101))) static void repro_supervise()";

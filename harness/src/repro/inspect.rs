@@ -7,15 +7,17 @@ use regex::Regex;
 
 use super::commands::{Form, PART, SOURCE};
 use super::{Job, Side, pattern};
-use crate::build::{Image, Product};
+use crate::build::{Failure, Image, Product};
 use crate::error::Result;
 use crate::generate;
 use crate::matrix::Setting;
 use crate::suite::{BASE, Case, Kernel, Kind, Profile};
 
 /// The most lines of a difference that a report shows.
-const MAX_LINES: usize = 150;
-const MAX_WIDTH: usize = 160;
+const MAX_LINES: usize = 250;
+const MAX_WIDTH: usize = 120;
+/// In a difference that is too long, the most lines in a row that only the good build has.
+const MAX_REMOVED: usize = 4;
 
 pub enum Difference {
     Same,
@@ -27,6 +29,10 @@ pub enum Difference {
 
 /// The device code of `source` under a side's flags, or why there is none.
 pub fn image(job: &Job, side: &Side, source: &str) -> Result<Result<Image, String>> {
+    let unbuilt = |failure: &Failure| format!("it ends in {}", failure.verdict);
+    if let Err(failure) = &side.build.product {
+        return Ok(Err(unbuilt(failure)));
+    }
     let mut sources = Vec::new();
     for (index, part) in job.parts.iter().enumerate() {
         let number = index + 1;
@@ -63,7 +69,7 @@ pub fn image(job: &Job, side: &Side, source: &str) -> Result<Result<Image, Strin
     Ok(match job.engine.build_one(&case, &side.pick.slot, &setting)?.1.product {
         Ok(Product::Kernel(image)) => Ok(image),
         Ok(_) => unreachable!("a case's kind decides its product"),
-        Err(failure) => Err(format!("its build ends in `{}`", failure.verdict)),
+        Err(failure) => Err(unbuilt(&failure)),
     })
 }
 
@@ -83,13 +89,13 @@ pub fn difference(
     good: Result<String, String>,
     bad: Result<String, String>,
 ) -> Difference {
+    let unknown = |side: &str, why: &str| {
+        let why = job.privacy.message(why);
+        Difference::Unknown(format!("The {side} build has none to compare: {why}."))
+    };
     let (good, bad) = match (good, bad) {
-        (_, Err(why)) => {
-            return Difference::Unknown(format!("Bad has none: {}.", job.privacy.message(&why)));
-        }
-        (Err(why), _) => {
-            return Difference::Unknown(format!("Good has none: {}.", job.privacy.message(&why)));
-        }
+        (_, Err(why)) => return unknown("bad", &why),
+        (Err(why), _) => return unknown("good", &why),
         (Ok(good), Ok(bad)) => {
             (job.privacy.listing(&code(&good)), job.privacy.listing(&code(&bad)))
         }
@@ -100,8 +106,17 @@ pub fn difference(
     let diff =
         similar::TextDiff::configure().timeout(Duration::from_secs(5)).diff_lines(&good, &bad);
     let text = diff.unified_diff().header("good", "bad").to_string();
-    let shown = text.lines().take(MAX_LINES).map(|line| format!("{line:.MAX_WIDTH$}\n"));
-    Difference::Lines(shown.collect(), text.lines().count().saturating_sub(MAX_LINES))
+    let all: Vec<&str> = text.lines().collect();
+    let mut lines = Vec::new();
+    // A `-G` build is many times as long, and would crowd out the code that is wrong.
+    for run in all.chunk_by(|a, b| a.starts_with('-') && b.starts_with('-')) {
+        let cut = if all.len() > MAX_LINES { run.len().saturating_sub(MAX_REMOVED) } else { 0 };
+        let kept = if cut > 1 { &run[..MAX_REMOVED] } else { run };
+        lines.extend(kept.iter().map(|line| format!("{line:.MAX_WIDTH$}\n")));
+        lines.extend((cut > 1).then(|| format!("-... and {cut} more lines\n")));
+    }
+    let more = lines.split_off(lines.len().min(MAX_LINES)).len();
+    Difference::Lines(lines.concat(), more)
 }
 
 /// A listing without what differs whether or not the code does: comments, addresses and debug data.

@@ -119,12 +119,13 @@ impl<'a> Job<'a> {
             flatten(case, &generate::sources(case, &bad.cell.variant)?, &bad.search, &privacy)?;
         let job = Job { engine, suspect, case, privacy, bad, good, parts, answers };
 
-        if result.verdict == Verdict::Mismatch && !job.answers.keys().any(|name| job.differs(name))
-        {
-            return refuse(
-                case,
-                "no build passes and no `expect` is broken, so there is no answer to hold it to",
-            );
+        let needs_answer = result.verdict == Verdict::Mismatch || !result.differences.is_empty();
+        if needs_answer && !job.answers.keys().any(|name| job.differs(name)) {
+            let why = match suspect.good {
+                Some(_) => "what differs is a file that needs a converter or that is not written",
+                None => "no build passes, so nothing says what is right; give it an `expect`",
+            };
+            return refuse(case, why);
         }
         if job.sides().any(|side| side.cell.jit)
             && Form::of(&job.parts) == Form::Loaded

@@ -146,10 +146,7 @@ impl Bundle {
 type Listings = [Result<String, String>; 2];
 
 fn attempt(job: &Job, side: &Side, source: &str) -> Result<(Attempt, Listings)> {
-    let image = match &side.build.product {
-        Ok(_) => inspect::image(job, side, source)?,
-        Err(failure) => Err(format!("its build ends in `{}`", failure.verdict)),
-    };
+    let image = inspect::image(job, side, source)?;
     let commands = job.commands(side);
     let trial = verify::attempt(job, side, &commands, source, image.as_ref().ok())?;
     let listings = match image {

@@ -56,14 +56,15 @@ impl Privacy {
     /// For PTX and SASS, where a name could be an opcode.
     pub fn listing(&self, text: &str) -> String {
         static FOLDERS: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r#"(^|[\s"'`(=,:]|-[IL])/(?:[\w.+@~-]+/)+"#));
+            LazyLock::new(|| pattern(r#"(^|[\s"'`(=,:]|-[IL])/(?:[\w.+@~-]+/+)+"#));
         // nvcc makes these from the source's full path.
         static HASH: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"(_INTERNAL_|_GLOBAL__N__|__nv_static_\d+__)[0-9a-f]{8}_(\w*?_cu_)[0-9a-f]{8}")
+            pattern(
+                r"(_INTERNAL_|_GLOBAL__N__|__nv_static_\d+__)[0-9a-f]{8}(_\w*?_cu_)(?:[0-9a-f]{8}(?:_\d+)?)?",
+            )
         });
         let text = self.folders.replace_all(text, "/...");
-        HASH.replace_all(&FOLDERS.replace_all(&text, "$1"), "${1}00000000_${2}00000000")
-            .into_owned()
+        HASH.replace_all(&FOLDERS.replace_all(&text, "$1"), "${1}HASH${2}").into_owned()
     }
 
     /// For prose and for what tools print: a path keeps only its last part.
@@ -108,7 +109,7 @@ mod tests {
         assert_eq!(privacy().message(said), left);
         assert_eq!(
             privacy().listing("max.s32 _ZN35_INTERNAL_9f3a11c2_4_a_cu_5d41402a1fE"),
-            "max.s32 _ZN35_INTERNAL_00000000_4_a_cu_000000001fE"
+            "max.s32 _ZN35_INTERNAL_HASH_4_a_cu_1fE"
         );
     }
 

@@ -92,8 +92,7 @@ pub fn on_executor(job: &Job, side: &Side, image: &Image) -> (Seen, String) {
     match evaluate(job.case, image, side.cell.may_fuse).remove(0) {
         Err(failure) if failure.verdict.is_failing() => (named(failure.verdict), failure.message),
         Err(failure) => (Seen::Nothing, failure.message),
-        Ok(outputs) => match first_wrong(job.case, &job.answers, &outputs, job.bad.cell.float_mode)
-        {
+        Ok(outputs) => match first_wrong(job, &outputs) {
             Some(wrong) => (named(Verdict::Mismatch), wrong),
             None => (Seen::Right, String::new()),
         },

@@ -57,8 +57,8 @@ inline void run_program(const char** args, unsigned seconds, int good_status, bo
   if (!error.empty() && !calls_may_fail) stop(kDisagrees, "a CUDA call failed", error.c_str());
   if (WIFSIGNALED(end)) stop(kDisagrees, "the program died", strsignal(WTERMSIG(end)));
   if (WEXITSTATUS(end) != good_status) {
-    const std::string statuses = "expected " + std::to_string(good_status) + ", actual " +
-                                 std::to_string(WEXITSTATUS(end));
+    const std::string statuses =
+        "expected " + std::to_string(good_status) + ", actual " + std::to_string(WEXITSTATUS(end));
     stop(kDisagrees, "the program's exit status", statuses.c_str());
   }
 }

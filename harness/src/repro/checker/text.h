@@ -95,7 +95,9 @@ inline bool compare_text(const char* name, const std::string& actual, const char
     const char* ours = i < got.size() ? got[i].c_str() : "(no such line)";
     const char* theirs = i < want.size() ? want[i].c_str() : "(no such line)";
     if (same_line(ours, theirs, tolerance) || ++wrong > kMostShown) continue;
-    printf("%s line %zu:\n  expected %s\n  actual   %s\n", name, i + 1, theirs, ours);
+    std::string shown = theirs;
+    std::replace(shown.begin(), shown.end(), kAnyWord, '*');
+    printf("%s line %zu:\n  expected %s\n  actual   %s\n", name, i + 1, shown.c_str(), ours);
   }
   printf("%s: %zu of %zu lines differ\n", name, wrong, count);
   return wrong == 0;
