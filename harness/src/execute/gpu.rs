@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
+use super::program::LIBRARIES;
 use super::worker::{self, Code, Reply, Request};
 use super::{Driver, Outcome, driver, program};
 use crate::build::{Failure, Image, Product};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
+use crate::files;
 use crate::process::{Command, Finished, Server, check_interrupt, take_turn};
 use crate::suite::{Case, Kind, Release, Stage, Verdict};
 
@@ -72,8 +74,8 @@ impl Gpu {
         let _turn = take_turn(std::slice::from_ref(&device.uuid))?;
         Command::new(file)
             .args(args)
-            .folder(crate::files::folder_of(file))
-            .env("LD_LIBRARY_PATH", program::library_path(libraries, file)?)
+            .folder(files::folder_of(file))
+            .env(LIBRARIES, files::search_path(libraries.iter().cloned(), LIBRARIES)?)
             .env("CUDA_VISIBLE_DEVICES", &device.uuid)
             .without_env("CUDA_FORCE_PTX_JIT")
             .run(case.timeout + PATIENCE)
