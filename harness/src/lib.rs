@@ -23,6 +23,7 @@ mod judge;
 mod snapshot;
 mod matrix;
 mod explain;
+mod repro;
 mod report;
 #[doc(hidden)]
 pub mod cli;

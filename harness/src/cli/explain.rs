@@ -73,7 +73,7 @@ pub fn explain(Explain { pack, from, json, target }: Explain) -> Result<u8> {
     })
 }
 
-fn conclude(
+pub fn conclude(
     lab: &Lab,
     document: &Document,
     reach: &Reach,

@@ -25,7 +25,7 @@ const UNFIT: [&str; 5] = [
     "cudaErrorCallRequiresNewerDriver",
 ];
 
-const LIBRARIES: &str = "LD_LIBRARY_PATH";
+pub(super) const LIBRARIES: &str = "LD_LIBRARY_PATH";
 
 /// The date given to data files, so that writing one shows even if its contents stay the same.
 fn untouched() -> SystemTime {

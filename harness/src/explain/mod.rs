@@ -22,7 +22,7 @@ pub use source::SourceCheck;
 
 use crate::error::Result;
 use crate::execute::{Check, Executor};
-use crate::matrix::{Document, Listener};
+use crate::matrix::{CellResult, Document, Listener};
 use crate::suite::{Release, Stage};
 use contrast::Contrast;
 
@@ -66,6 +66,22 @@ pub struct Finding {
     pub workarounds: Vec<String>,
     /// The files whose build makes the difference.
     pub files: Vec<String>,
+    /// Those that it accounts for.
+    #[serde(skip)]
+    cells: Vec<CellResult>,
+}
+
+impl Explanation {
+    /// The finding that accounts for a cell of the matrix.
+    pub fn of(&self, cell: &CellResult) -> Option<&Finding> {
+        let place = |cell: &CellResult| {
+            (cell.toolchain, cell.arch, cell.variant.clone(), cell.profile.clone())
+        };
+        let has_it =
+            |finding: &&Finding| finding.cells.iter().any(|other| place(other) == place(cell));
+        let bug = || self.findings.first().filter(|finding| finding.cause == Cause::SourceBug);
+        self.findings.iter().find(has_it).or_else(bug)
+    }
 }
 
 impl Finding {
@@ -82,6 +98,7 @@ impl Finding {
             evidence: none(),
             workarounds: none(),
             files: none(),
+            cells: Vec::new(),
         }
     }
 
@@ -132,7 +149,12 @@ pub fn explain(
     if !document.cells.iter().any(|cell| cell.ran) {
         limits.push("nothing was run, so only a compiler's failure can show".to_owned());
     }
-    let findings = bug.into_iter().chain(found.into_iter().map(|(_, finding)| finding)).collect();
+    let findings = bug
+        .into_iter()
+        .chain(
+            found.into_iter().map(|(Contrast { cells, .. }, finding)| Finding { cells, ..finding }),
+        )
+        .collect();
     Ok(Explanation { format: 1, case: lab.case.name.clone(), findings, checks, limits })
 }
 

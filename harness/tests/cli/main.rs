@@ -13,5 +13,6 @@ mod kernels;
 mod packs;
 mod programs;
 mod projects;
+mod repro;
 mod snapshots;
 mod toolchains;
