@@ -207,7 +207,9 @@ fn wrong_machine_code_is_a_miscompile_in_ptxas(project: Project) {
 
 fn a_programs_miscompile_is_traced_to_its_file(project: Project) {
     project.write("most.cu", "__global__ void k(int* v) { v[0] = max(max(-v[0], v[1]), v[2]); }\nvoid most(int* v) { k<<<1, 1>>>(v); }");
-    let main = "int* v; cudaMallocManaged(&v, 12); v[0] = 9; v[1] = 2; v[2] = 3; most(v); cudaDeviceSynchronize(); printf(\"%d\\n\", *v);";
+    let main =
+        "int v[] = {9, 2, 3}, *p; cudaMalloc(&p, 12); cudaMemcpy(p, v, 12, cudaMemcpyDefault);
+        most(p); cudaMemcpy(v, p, 4, cudaMemcpyDefault); printf(\"%d\\n\", *v);";
     project
         .write("main.cu", format!("#include <cstdio>\nvoid most(int*);\nint main() {{ {main} }}"));
     project

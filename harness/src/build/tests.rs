@@ -94,7 +94,7 @@ fn float_flags_survive_link_time_optimisation() {
         let profile =
             Profile::new("own", flags.iter().map(|flag| flag.to_string()).collect()).unwrap();
         let (_, build) = cells("dose_integral", "13.0", vec![profile]).remove(0);
-        String::from_utf8_lossy(&image(&build).ptx[0].1).contains(".ftz.f32")
+        String::from_utf8_lossy(&image(&build).ptx[0].1).contains("div.rn.ftz.f32")
     };
     assert!(flushes(&["-dlto", "-ftz=true"]) && !flushes(&["-dlto"]));
 }

@@ -34,7 +34,7 @@ fn wrong_ptx_is_confirmed_on_the_executor_and_never_said_to_have_run() {
     {
         assert!(report.contains(part), "{part:?} is not in:\n{report}");
     }
-    assert!(!report.contains("miscompile"));
+    assert!(report.contains("**Cause: miscompile.**"));
     follow_report(&project, "13.0").exits(77).says("CANNOT RUN");
 
     assert!(project.read("out/case/shared_byteswap.toml").contains("stage = \"cicc\""));

@@ -145,7 +145,7 @@ fn a_loop_that_outlasts_the_deadline_times_out() {
 
 #[test]
 fn work_that_keeps_finishing_is_too_slow_and_no_hang() {
-    let mut endless_grid = kernel("").shape(i32::MAX as u32, 32);
+    let mut endless_grid = kernel("ret;").shape(i32::MAX as u32, 32);
     endless_grid.limit = Duration::from_secs(1);
     assert_eq!(endless_grid.run().result, Err(Stop::TooSlow));
 }
