@@ -22,6 +22,7 @@ mod execute;
 mod judge;
 mod snapshot;
 mod matrix;
+mod reduce;
 mod report;
 #[doc(hidden)]
 pub mod cli;

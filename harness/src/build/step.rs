@@ -38,6 +38,7 @@ pub struct Builder {
     shared: Memo<Digest, Result<Made, Halt>>,
     environment: Digest,
     jobs: usize,
+    is_throwaway: bool,
 }
 
 impl Builder {
@@ -50,7 +51,14 @@ impl Builder {
             shared: Memo::default(),
             environment: Digest::of(&values),
             jobs,
+            is_throwaway: false,
         })
+    }
+
+    /// A builder for code that nobody will build again. It adds nothing to the cache, tries no step
+    /// twice, and gives the whole log of a compile error.
+    pub fn throwaway() -> Result<Builder> {
+        Ok(Builder { is_throwaway: true, ..Builder::new(1)? })
     }
 
     /// The names of the turns that projects' compilers take.
@@ -154,6 +162,9 @@ impl<'a> Runner<'a> {
         if let Some(made) = self.cached(&step) {
             return Ok(made);
         }
+        if self.builder.is_throwaway {
+            return self.attempt(&step).map(|(made, _)| made);
+        }
         let (made, dependencies) = match self.attempt(&step) {
             Err(Halt::Failed(first))
                 if matches!(first.verdict, Verdict::CompilerCrash | Verdict::Timeout) =>
@@ -209,7 +220,10 @@ impl<'a> Runner<'a> {
             if output.is_some() || !finished.succeeded() { finished.log() } else { String::new() };
         let log = log.replace(&format!("{place}/"), "");
         if !finished.succeeded() {
-            let failure = Failure::of_tool(&command.name(), finished.end, &log, self.reads_ptx);
+            let mut failure = Failure::of_tool(&command.name(), finished.end, &log, self.reads_ptx);
+            if self.builder.is_throwaway && failure.verdict == Verdict::CompileError {
+                failure.message += &format!("\n{log}");
+            }
             return Err(failure.with_library_hint(&log, self.toolchain).into());
         }
         let missing = |_| {
@@ -221,6 +235,7 @@ impl<'a> Runner<'a> {
         let bytes =
             Arc::new(output.map_or(Ok(finished.stdout), std::fs::read).map_err(missing)?.into());
         let dependencies = match step.reads {
+            _ if self.builder.is_throwaway => None,
             Reads::Nothing => Some(Dependencies::default()),
             Reads::Unknown => None,
             _ => std::fs::read_to_string(rule).ok().and_then(|rule| self.settled(&rule)),

@@ -4,6 +4,7 @@ mod accept;
 mod init;
 mod options;
 mod program;
+mod reduce;
 mod report;
 mod run;
 mod target;
@@ -26,6 +27,7 @@ pub fn main() -> ExitCode {
     let status = match cli.command {
         Command::Run(options) => run::run(options),
         Command::Check(options) => run::check(options),
+        Command::Reduce(options) => reduce::reduce(options),
         Command::Pack(options) => run::pack(options),
         Command::Sensitivity(options) => run::sensitivity(options),
         Command::Report(options) => report::report(options),

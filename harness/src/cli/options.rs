@@ -28,6 +28,8 @@ pub enum Command {
     Run(Run),
     /// Check case files, or the sources of one program, with no suite and no snapshots
     Check(Check),
+    /// Shrink a failing case while the same failure stays
+    Reduce(super::reduce::Reduce),
     /// Turn proposed snapshots into snapshots
     Accept(Accept),
     /// Build here, to run elsewhere with `warpdiff run --pack`

@@ -4,18 +4,24 @@ use std::time::Instant;
 
 use super::Outcome;
 use super::observe::{Memory, initial_bytes, observe};
-use crate::build::{Failure, Image};
+use crate::build::{Call, Failure, Image};
 use crate::ptx::{self, Stop};
 use crate::suite::{Case, Contents, Verdict};
 
 /// `may_fuse` is whether ptxas was allowed to turn a multiply and an add into one instruction.
 pub fn evaluate(case: &Case, image: &Image, may_fuse: bool) -> Vec<Outcome> {
+    evaluator(image)(case, &image.calls, may_fuse)
+}
+
+/// Reads an image's PTX once, to evaluate any of its kernels.
+pub fn evaluator(image: &Image) -> impl Fn(&Case, &[Call], bool) -> Vec<Outcome> + use<> {
     let texts: Vec<_> = image.ptx.iter().map(|(_, text)| String::from_utf8_lossy(text)).collect();
     let sources: Vec<_> =
         image.ptx.iter().zip(&texts).map(|((name, _), text)| ptx::Source { name, text }).collect();
-    match ptx::Program::link(&sources) {
+    let program = ptx::Program::link(&sources);
+    move |case, calls, may_fuse| match &program {
         Ok(program) => {
-            observe(case, true, |poison| launch_all(case, image, &program, may_fuse, poison))
+            observe(case, true, |poison| launch_all(case, calls, program, may_fuse, poison))
         }
         // ptxas has accepted this PTX, so the shortcoming is ours.
         Err(error) => vec![Err(Failure::new(
@@ -27,7 +33,7 @@ pub fn evaluate(case: &Case, image: &Image, may_fuse: bool) -> Vec<Outcome> {
 
 fn launch_all(
     case: &Case,
-    image: &Image,
+    calls: &[Call],
     program: &ptx::Program,
     may_fuse: bool,
     poison: u8,
@@ -42,7 +48,7 @@ fn launch_all(
     }
     let deadline = Instant::now() + case.timeout;
     let (mut memory, mut seen) = (Memory::default(), 0);
-    for (launch, call) in kernel.launches.iter().zip(&image.calls) {
+    for (launch, call) in kernel.launches.iter().zip(calls) {
         let params: Vec<_> =
             call.parameters.iter().map(|parameter| parameter.resolve(&addresses)).collect();
         let (grid, block, shared_bytes) = (launch.grid, launch.block, launch.shared_bytes);

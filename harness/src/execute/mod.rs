@@ -15,7 +15,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use driver::is_driver_present;
-pub use evaluate::evaluate;
+pub use evaluate::{evaluate, evaluator};
 pub use gpu::Gpu;
 pub use host::run_host;
 pub use worker::serve_if_asked;

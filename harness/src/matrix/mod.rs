@@ -19,7 +19,7 @@ pub use choices::{Choices, ExecutorChoice, Wanted};
 pub use document::{CaseResult, CellResult, Document};
 pub use engine::Engine;
 pub use pack::Pack;
-pub use probe::Setting;
+pub use probe::{Setting, build_with, run_on_host_with};
 pub use sensitivity::Sensitivity;
 pub use suspect::{Pick, Suspect};
 

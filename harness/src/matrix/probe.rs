@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Engine;
-use crate::build::{Build, Failure, Product};
+use crate::build::{Build, Builder, Failure, Product};
 use crate::error::Result;
 use crate::execute::{Outcome, run_host};
 use crate::plan::{self, Cell, Slot};
@@ -29,13 +29,7 @@ impl Engine {
 
     /// `slot` holds the setting's release.
     pub fn build_one(&self, case: &Case, slot: &Slot, setting: &Setting) -> Result<(Cell, Build)> {
-        let Setting { variant, profile, arch, sets_arch, .. } = setting;
-        let (cell, recipe) = plan::plan_cell(case, variant, slot, profile, (*arch, *sets_arch));
-        let build = match recipe {
-            Ok(recipe) => self.builder.build(case, &cell, &recipe)?,
-            Err(why) => Build { command: None, product: Err(Failure::new(Verdict::Skipped, why)) },
-        };
-        Ok((cell, build))
+        build_with(&self.builder, case, slot, setting)
     }
 
     /// The index of the GPU that a cell would run on. A project's command finds its own.
@@ -70,9 +64,35 @@ impl Engine {
         kernel: &Kernel,
         toolchain: &Toolchain,
     ) -> Result<Outcome> {
-        match self.builder.build_host(case, kernel, toolchain)? {
-            Ok(executable) => run_host(case, kernel, &executable),
-            Err(failure) => Ok(Err(failure)),
-        }
+        run_on_host_with(&self.builder, case, kernel, toolchain)
+    }
+}
+
+/// [`Engine::build_one`], with a builder of the caller's.
+pub fn build_with(
+    builder: &Builder,
+    case: &Case,
+    slot: &Slot,
+    setting: &Setting,
+) -> Result<(Cell, Build)> {
+    let Setting { variant, profile, arch, sets_arch, .. } = setting;
+    let (cell, recipe) = plan::plan_cell(case, variant, slot, profile, (*arch, *sets_arch));
+    let build = match recipe {
+        Ok(recipe) => builder.build(case, &cell, &recipe)?,
+        Err(why) => Build { command: None, product: Err(Failure::new(Verdict::Skipped, why)) },
+    };
+    Ok((cell, build))
+}
+
+/// [`Engine::run_on_host`], with a builder of the caller's.
+pub fn run_on_host_with(
+    builder: &Builder,
+    case: &Case,
+    kernel: &Kernel,
+    toolchain: &Toolchain,
+) -> Result<Outcome> {
+    match builder.build_host(case, kernel, toolchain)? {
+        Ok(executable) => run_host(case, kernel, &executable),
+        Err(failure) => Ok(Err(failure)),
     }
 }

@@ -2,11 +2,13 @@
 
 mod bugs;
 mod case;
+mod reduce;
 mod summary;
 mod terminal;
 
 pub use bugs::bugs_page;
 pub use case::case_text;
+pub use reduce::{ReduceProgress, reduction_text};
 pub use summary::{pack_text, sensitivity_text, summary_text};
 pub use terminal::{Terminal, installing_text};
 

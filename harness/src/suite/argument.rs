@@ -30,7 +30,7 @@ impl Argument {
         layout
     }
 
-    pub(super) fn uses(&self, buffer: usize) -> bool {
+    pub fn uses(&self, buffer: usize) -> bool {
         match self {
             Argument::Struct(fields) => fields.iter().any(|field| field.uses(buffer)),
             other => *other == Argument::Buffer(buffer),

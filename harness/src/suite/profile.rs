@@ -64,6 +64,14 @@ impl Profile {
         Ok(Profile { name: name.to_owned(), flags, host_flags: Vec::new(), jit: false })
     }
 
+    /// This profile with other flags: the built-in one that has them, or else one of a new name.
+    pub fn with_flags(&self, flags: Vec<String>) -> Profile {
+        let name = self.name.trim_end_matches("-reduced").to_owned() + "-reduced";
+        let own = Profile { name, flags, ..self.clone() };
+        let is_same = |other: &Profile| Profile { name: own.name.clone(), ..other.clone() } == own;
+        [self.clone()].into_iter().chain(Profile::built_in()).find(is_same).unwrap_or(own)
+    }
+
     pub fn find<'a>(name: &str, known: &'a [Profile]) -> Result<&'a Profile, String> {
         let names = known.iter().map(|profile| profile.name.as_str());
         known

@@ -58,6 +58,16 @@ impl Array {
         Ok(Array { ty, bytes })
     }
 
+    /// A NumPy `.npy` file. NumPy has no bf16, so its bits go as `uint16`.
+    pub fn to_npy(&self) -> Vec<u8> {
+        let kind = if self.ty == ScalarType::Bf16 { "u".to_owned() } else { self.ty.to_string() };
+        let (kind, size, len) = (&kind[..1], self.ty.size(), self.len());
+        let fields = format!("'descr': '<{kind}{size}', 'fortran_order': False, 'shape': ({len},)");
+        // Version 1.0, and 118 bytes of header, which align the data to 64.
+        let header = format!("{:117}\n", format!("{{{fields}}}"));
+        [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &self.bytes].concat()
+    }
+
     pub fn ty(&self) -> ScalarType {
         self.ty
     }

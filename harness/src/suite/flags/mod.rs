@@ -103,6 +103,11 @@ impl Flags {
         self.select(|_| true)
     }
 
+    /// The words of each option, with its value.
+    pub fn options(&self) -> Vec<Vec<String>> {
+        self.0.iter().map(|flag| flag.words.clone()).collect()
+    }
+
     fn select(&self, keep: impl Fn(&Flag) -> bool) -> Vec<String> {
         self.0.iter().filter(|flag| keep(flag)).flat_map(|flag| flag.words.clone()).collect()
     }

@@ -1,0 +1,112 @@
+//! What a draft is held to, and what can come of that.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::symptom::Symptom;
+use super::workshop::Probe;
+use crate::build::Failure;
+use crate::judge::{Evidence, Judge, Judgement};
+use crate::plan::Baseline;
+use crate::suite::{BASE, Case, Verdict};
+use crate::toolchain::Toolchain;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Role {
+    /// The build that must fail.
+    Bad,
+    /// The build that gives the right answer.
+    Good,
+    /// The build that shows the source's own faults: on the PTX executor, or a program under UBSan.
+    Debug,
+    /// A kernel's source, built for the CPU under UBSan.
+    Host,
+}
+
+#[derive(Clone)]
+pub struct Checks {
+    pub bad: Probe,
+    pub good: Option<Probe>,
+    pub debug: Option<Probe>,
+    pub host: Option<Arc<Toolchain>>,
+    /// Those that must run cleanly, but need not give the good build's answer.
+    pub uncompared: Vec<Role>,
+    /// Whether the bad build fails before anything runs.
+    pub fails_to_build: bool,
+    /// None until the original has shown it.
+    pub symptom: Option<Symptom>,
+    /// Whether the debug build's results must be exact. A race in global memory is only inexact.
+    pub is_exact: bool,
+    /// How long a run and a compiler may take while candidates are screened.
+    pub patience: (Duration, Duration),
+}
+
+/// A draft that fails as it should.
+pub struct Proof {
+    pub symptom: Symptom,
+    /// The failure, in words.
+    pub reason: String,
+    /// The run that gave the right answer, if any did.
+    pub right: Option<Evidence>,
+    /// The outputs that the bad build gets wrong.
+    pub wrong: Vec<String>,
+    pub is_exact: bool,
+    /// The longest run and the longest build of those that passed.
+    pub took: (Duration, Duration),
+}
+
+/// Why a draft does not count.
+#[derive(Debug)]
+pub enum Objection {
+    Unbuilt(Role, Failure),
+    /// Its run did not end well.
+    Unclean(Role, Failure),
+    /// It does not give the good build's answer.
+    Differs(Role, String),
+    /// The bad build passes, or fails in another way.
+    Gone(String),
+    /// The flags may permit the difference.
+    Floats,
+}
+
+impl Checks {
+    pub fn probe(&self, role: Role) -> Option<&Probe> {
+        match role {
+            Role::Bad => Some(&self.bad),
+            Role::Good => self.good.as_ref(),
+            Role::Debug => self.debug.as_ref(),
+            Role::Host => None,
+        }
+    }
+
+    pub fn is_crash(&self) -> bool {
+        self.fails_to_build && !self.is_hang()
+    }
+
+    pub fn is_hang(&self) -> bool {
+        let times_out = |symptom: &Symptom| symptom.verdict == Verdict::Timeout;
+        self.fails_to_build && self.symptom.as_ref().is_some_and(times_out)
+    }
+
+    /// Whether the debug build, which only adds checks to the good one, can stand in for it.
+    pub fn debug_is_good(&self) -> bool {
+        self.good.as_ref().zip(self.debug.as_ref()).is_some_and(|(good, debug)| {
+            let place = |probe: &Probe| (probe.setting.release, probe.setting.arch, probe.executor);
+            place(good) == place(debug) && good.setting.profile.name == debug.setting.profile.name
+        })
+    }
+}
+
+/// The verdict that `check` would give the last of `runs`, with the first as its baseline.
+pub fn judge(case: &Case, runs: &[&Evidence]) -> Judgement {
+    let named = |(evidence, name): (&&Evidence, &str)| {
+        let mut evidence = Evidence::clone(evidence);
+        (evidence.cell.variant, evidence.cell.profile) = (BASE.to_owned(), name.to_owned());
+        evidence
+    };
+    let names = ["the passing build", "other"];
+    let cells: Vec<Evidence> = runs.iter().zip(names).map(named).collect();
+    let baseline = Baseline { release: None, profile: Some(names[0].to_owned()) };
+    let judge = Judge { case, snapshot: None, baseline: &baseline, cells: &cells };
+    judge.judge().pop().expect("there is a run")
+}

@@ -1,0 +1,129 @@
+//! Builds and runs drafts in a temporary folder, and adds no build to the cache.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+use super::draft::Draft;
+use crate::build::{Builder, Call, Failure, Image, Product};
+use crate::digest::Digest;
+use crate::error::Result;
+use crate::execute::{Executor, Outcome, evaluator};
+use crate::files;
+use crate::judge::{Evidence, Site};
+use crate::matrix::{Engine, Setting, build_with, run_on_host_with};
+use crate::memo::Memo;
+use crate::plan::{Cell, Slot};
+use crate::suite::{Case, Verdict};
+use crate::toolchain::Toolchain;
+
+/// One way to build a draft, and where that runs.
+#[derive(Debug, Clone)]
+pub struct Probe {
+    pub slot: Slot,
+    pub setting: Setting,
+    pub executor: Executor,
+}
+
+pub struct Workshop<'a> {
+    engine: &'a Engine,
+    scratch: TempDir,
+    builder: Builder,
+    /// Named by their contents, so drafts that differ only in launches or inputs share their builds.
+    folders: Memo<Digest, Result<PathBuf>>,
+    folder_count: AtomicUsize,
+}
+
+type Evaluator = Box<dyn Fn(&Case, &[Call], bool) -> Vec<Outcome> + Send + Sync>;
+
+pub struct Built {
+    pub cell: Cell,
+    pub product: Result<Product, Failure>,
+    pub took: Duration,
+    evaluator: OnceLock<Evaluator>,
+}
+
+impl<'a> Workshop<'a> {
+    pub fn new(engine: &'a Engine) -> Result<Workshop<'a>> {
+        let (scratch, builder) = (files::scratch()?, Builder::throwaway()?);
+        Ok(Workshop { engine, scratch, builder, folders: Memo::default(), folder_count: 0.into() })
+    }
+
+    /// Starts afresh now and then, since every build stays in memory and every source on disk.
+    pub fn tidy(&mut self) -> Result<()> {
+        const MOST_FOLDERS: usize = 64;
+        if *self.folder_count.get_mut() > MOST_FOLDERS {
+            *self = Workshop::new(self.engine)?;
+        }
+        Ok(())
+    }
+
+    /// Writes a draft's files, and gives its case.
+    pub fn lay_out(&self, draft: &Draft) -> Result<Case> {
+        let digest = Digest::of(&draft.files);
+        let folder = self.folders.get(digest, || {
+            self.folder_count.fetch_add(1, Ordering::Relaxed);
+            let folder = self.scratch.path().join(digest.short());
+            for file in &draft.files {
+                files::write_atomically(&folder.join(&file.name), file.text.as_bytes())?;
+            }
+            Ok(folder)
+        })?;
+        Ok(draft.placed(&folder))
+    }
+
+    pub fn build(&self, case: &Case, probe: &Probe) -> Result<Built> {
+        let started = Instant::now();
+        let (cell, build) = build_with(&self.builder, case, &probe.slot, &probe.setting)?;
+        let (took, evaluator) = (started.elapsed(), OnceLock::new());
+        Ok(Built { cell, product: build.product, took, evaluator })
+    }
+
+    /// Runs member number `member` of what was built. `case` has the launches of one member. With
+    /// `twice`, a GPU runs it again in a fresh context.
+    pub fn run(
+        &self,
+        (case, member): (&Case, usize),
+        built: &Built,
+        executor: Executor,
+        twice: bool,
+    ) -> Result<Evidence> {
+        let site = Site { executor, arch: built.cell.arch, device: None };
+        let mut evidence = Evidence::new(&built.cell, site);
+        let product = match &built.product {
+            Ok(product) => product,
+            Err(failure) => return Ok(Evidence { build: Err(failure.clone()), ..evidence }),
+        };
+        let own = match (product, case.kernel()) {
+            (Product::Kernel(image), Some(kernel)) => {
+                let calls = image.calls.chunks(kernel.launches.len()).nth(member);
+                let calls = calls.expect("a batch has the launches of each member").to_vec();
+                Product::Kernel(Image { calls, ..image.clone() })
+            }
+            _ => product.clone(),
+        };
+        match (executor, &own) {
+            (Executor::Ptx, Product::Kernel(image)) => {
+                let evaluate = built.evaluator.get_or_init(|| Box::new(evaluator(image)));
+                evidence.runs = evaluate(case, &image.calls, built.cell.may_fuse);
+            }
+            (Executor::Gpu, _) => {
+                let absent = || vec![Err(Failure::new(Verdict::Skipped, "no GPU here runs it"))];
+                for is_fresh in [false, true].into_iter().take(1 + usize::from(twice)) {
+                    let outcomes = self.engine.run_on_gpu(case, &built.cell, &own, is_fresh)?;
+                    evidence.runs.extend(outcomes.unwrap_or_else(absent));
+                }
+            }
+            _ => {}
+        }
+        Ok(evidence)
+    }
+
+    pub fn run_on_host(&self, case: &Case, toolchain: &Toolchain) -> Result<Outcome> {
+        let kernel = case.kernel().expect("only a kernel case has a host build");
+        run_on_host_with(&self.builder, case, kernel, toolchain)
+    }
+}
