@@ -51,20 +51,22 @@ fn helper(number: usize, dice: &mut Dice) -> String {
     format!("__device__ unsigned step{number}(unsigned x, unsigned y) {{\n  {body}\n}}\n")
 }
 
-/// `shared_byteswap`, with `helpers` more functions, and as many statements between its own.
+/// `shared_byteswap`, with `helpers` more functions, and twice as many calls of them around its own code.
 pub fn shared_byteswap(helpers: usize) -> String {
     let mut dice = Dice::new();
     let mut text: String = (0..helpers).map(|number| helper(number, &mut dice)).collect();
-    let (mut values, mut is_between) = (0, false);
+    let mut values = 0;
     for line in BYTESWAP.lines().filter(|line| !line.starts_with("//")) {
         text += &format!("{line}\n");
         if line.contains("threadIdx") {
             text += "  unsigned h0 = in[t], h1 = in[64 + t];\n";
-            (values, is_between) = (2, true);
+            values = 2;
         }
-        is_between &= !line.contains("if (");
-        let is_statement = line.ends_with(';') && !line.starts_with("    ");
-        for _ in 0..if is_between && is_statement { helpers.div_ceil(4) } else { 0 } {
+
+        // Other stores between the updates of the vector would stop their merging, and so the bug.
+        let is_gap =
+            ["threadIdx", "};", "__shared__", "v->w"].iter().any(|mark| line.contains(mark));
+        for _ in 0..if is_gap { helpers / 2 } else { 0 } {
             let (a, b, step) = (dice.recent(values), dice.recent(values), dice.below(helpers));
             text += &format!("  unsigned h{values} = step{step}(h{a}, h{b} + {values}u);\n");
             text += &match dice.below(3) {

@@ -56,11 +56,12 @@ pub fn merge(members: &[&Draft]) -> Draft {
     Draft { files, case: Arc::new(case), profile: first.profile.clone() }
 }
 
-/// The members that a compiler's log has errors for.
+/// The members that a compiler's log has errors for, or that no longer suit their launches.
 pub fn blame(log: &str) -> BTreeSet<usize> {
-    static ERROR: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?m)^wd(\d+)\.cu[(:][\d:)]* (?:\w+ )?[Ee]rror"));
-    ERROR.captures_iter(log).filter_map(|found| found[1].parse().ok()).collect()
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?m)^(?:wd(\d+)\.cu[(:][\d:)]* (?:\w+ )?[Ee]rror|launch of `wd(\d+)::)")
+    });
+    ERROR.captures_iter(log).filter_map(|found| found.extract::<1>().1[0].parse().ok()).collect()
 }
 
 #[cfg(test)]
@@ -92,7 +93,8 @@ mod tests {
     #[test]
     fn only_errors_are_blamed() {
         let log = "wd3.cu(2): error: no x\nwd4.cu(1): warning #177-D: unused\n\
-                   wd12.cu(7): error #549-D: unset\nwd5.cu:3:2: error: #endif without #if";
-        assert_eq!(Vec::from_iter(blame(log)), [3, 5, 12]);
+                   wd12.cu(7): error #549-D: unset\nwd5.cu:3:2: error: #endif without #if\n\
+                   launch of `wd8::k(wd8::P)`: argument 1 has 8 bytes";
+        assert_eq!(Vec::from_iter(blame(log)), [3, 5, 8, 12]);
     }
 }

@@ -55,12 +55,16 @@ impl Calibration<'_> {
                 .data
                 .retain(|data| runs && names().all(|name| data.path.as_os_str() != &**name));
         }
+        // The copy's place would mean nothing to the user.
+        let place = format!("{}/", workshop.lay_out(&self.draft)?.folder.display());
         let proof = loop {
             let trial = Trial::new(&self.checks, workshop, &[&self.draft], Depth::Confirm)?;
             trial.build_all()?;
             match trial.examine(0)? {
                 Ok(proof) => break proof,
-                Err(objection) => self.give_way(objection).map_err(|why| self.refusal(why))?,
+                Err(objection) => {
+                    self.give_way(objection).map_err(|why| self.refusal(why.replace(&place, "")))?
+                }
             }
         };
         let against_expect = proof.right.iter().map(|right| judge(self.original, &[right]));
@@ -79,9 +83,10 @@ impl Calibration<'_> {
         if checks.is_hang() {
             checks.patience.1 = checks.patience.1.min(limit(proof.took.1, 2000));
         }
-        if draft.case.kernel().is_none() && !checks.fails_to_build {
-            notes.push("nothing here sees a program's races or stray accesses on the device; run `warpdiff explain` on the result".to_owned());
+        if !checks.sees_bounds() && !checks.fails_to_build() {
+            notes.push("nothing here sees races or stray accesses on the device, so run `warpdiff explain` on the result".to_owned());
         }
+        let notes = notes.iter().map(|note| note.replace(&place, "")).collect();
         Ok(Calibrated { draft, checks, proof, notes })
     }
 
@@ -93,16 +98,22 @@ impl Calibration<'_> {
     fn give_way(&mut self, objection: Objection) -> Result<(), String> {
         use Objection::*;
         // A compiler must not crash or hang on any source, however wrong.
-        let is_lenient = self.checks.fails_to_build;
-        let Checks { good, debug, host, uncompared, .. } = &mut self.checks;
+        let is_lenient = self.checks.fails_to_build();
+        let Checks { good, debug, host, uncompared, warnings, .. } = &mut self.checks;
         let note = match objection {
             Unclean(Role::Debug | Role::Host, failure)
                 if failure.verdict == Verdict::Fault && !is_lenient =>
             {
                 return Err(format!("its source is at fault: {}", failure.message));
             }
+            Unbuilt(_, failure)
+                if failure.verdict == Verdict::CompileError && !warnings.is_empty() =>
+            {
+                warnings.clear();
+                format!("warnings of undefined behaviour are let pass: {}", failure.message)
+            }
             Unbuilt(Role::Debug, failure) => {
-                debug.take_if(|debug| !probes::loosen(debug));
+                debug.take_if(|debug| !probes::drop_ubsan(debug));
                 format!("a check of the debug build is off: {}", failure.message)
             }
             Unclean(Role::Debug, failure) => {

@@ -1,13 +1,16 @@
 //! Writes a draft as a case file, with the right answer as its `expect`. Pure.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use toml::{Table, Value as Toml};
 
 use super::checks::Proof;
 use super::draft::Draft;
 use crate::process::quote;
-use crate::suite::{Argument, Buffer, Case, Contents, Kernel, Kind, Program, Reading, STDOUT};
+use crate::suite::{
+    Argument, Buffer, Case, Config, Contents, Kernel, Kind, Program, Reading, STDOUT,
+};
 use crate::value::{Array, ScalarType, Tolerance, Tolerances, Value};
 
 /// A longer array gets a file of its own.
@@ -33,6 +36,10 @@ fn switch(is_on: bool) -> Option<Toml> {
     is_on.then_some(true.into())
 }
 
+fn seconds(limit: Duration, default: Duration) -> Option<Toml> {
+    (limit != default).then(|| limit.as_secs_f64().into())
+}
+
 pub fn write(draft: &Draft, proof: &Proof) -> (String, Arrays) {
     let (case, mut arrays) = (draft.placed("".as_ref()), Arrays::new());
     let answers = answers(&case, proof);
@@ -51,8 +58,11 @@ pub fn write(draft: &Draft, proof: &Proof) -> (String, Arrays) {
         ("flags", (!case.flags.is_empty()).then(|| quote(&case.flags).into())),
         ("compiler", case.nvrtc.then(|| "nvrtc".into())),
         ("min_arch", case.min_arch.map(|arch| arch.to_string().into())),
-        ("timeout", Some(case.timeout.as_secs_f64().into())),
-        ("compile_timeout", Some(case.compile_timeout.as_secs_f64().into())),
+        ("timeout", seconds(case.timeout, case.kind.default_timeout())),
+        (
+            "compile_timeout",
+            seconds(case.compile_timeout, Config::at(&case.folder).compile_timeout),
+        ),
         ("verdict", only_asserts.then(|| "pass".into())),
         ("noisy", switch(case.noisy)),
         ("integers_follow_float_mode", switch(case.integers_follow_float_mode)),
@@ -194,4 +204,55 @@ fn of_program(program: &Program) -> Table {
         ("env", (!program.env.is_empty()).then(|| program.env.clone().into())),
         ("files", (!files.is_empty()).then(|| files.into())),
     ])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reduce::symptom::Symptom;
+    use crate::suite::{Verdict, load_cases};
+
+    #[test]
+    fn a_written_case_reads_back_the_same() {
+        let kernel = r#"sources = ["k.cu"]
+            defines = ["TEXT=a b,c"]
+            buffers.long = { type = "bf16", len = 5000, random = { seed = 1 } }
+            buffers.odd = { type = "f32", edges = true, tolerance = { ulp = 2, fast = { norm = 0.5 } } }
+            buffers.half = { type = "f16", edges = true }
+            buffers.wide = { type = "u64", edges = true, compare = false }
+            buffers.out = { type = "bool", len = 3, partial = true }
+            [[launch]]
+            kernel = "k<float, 4>"
+            grid = [2, 1, 3]
+            block = 5
+            shared_bytes = 8
+            args = ["long", "odd", "half", "null", -3, 0.1, { bytes = [1] }, { struct = ["wide", "out", { i8 = -1 }] }]"#;
+        let program = r#"sources = ["k.cu"]
+            args = ["-n", "a b"]
+            env = { SIZE = "4" }
+            exit = 3
+            sort_lines = true
+            files = { "*.bin" = { type = "f32" }, "*.log" = { compare = false } }"#;
+        for text in [kernel, program] {
+            let case = Case { sources: Vec::new(), ..crate::testing::load(text).unwrap() };
+            let draft = Draft { case: case.into(), ..Draft::of("k.cu", "") };
+            let proof = Proof {
+                symptom: Symptom::of_run(Verdict::Fault, ""),
+                reason: String::new(),
+                right: None,
+                wrong: Vec::new(),
+                is_exact: true,
+                took: Default::default(),
+            };
+            let (written, arrays) = write(&draft, &proof);
+            let folder = tempfile::tempdir().unwrap();
+            let texts = [("k.toml".to_owned(), written.into()), ("k.cu".to_owned(), Vec::new())];
+            for (name, bytes) in arrays.into_iter().chain(texts) {
+                std::fs::write(folder.path().join(name), bytes).unwrap();
+            }
+            let read = load_cases(&[folder.path().join("k.toml")], &Config::at(folder.path()));
+            let essence = |case: &Case| format!("{:?}", (&case.kind, &case.flags, case.timeout));
+            assert_eq!(essence(&read.unwrap()[0]), essence(&draft.case));
+        }
+    }
 }

@@ -6,9 +6,10 @@ use std::time::Duration;
 use super::symptom::Symptom;
 use super::workshop::Probe;
 use crate::build::Failure;
+use crate::execute::Executor;
 use crate::judge::{Evidence, Judge, Judgement};
 use crate::plan::Baseline;
-use crate::suite::{BASE, Case, Verdict};
+use crate::suite::{Case, Verdict};
 use crate::toolchain::Toolchain;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -31,8 +32,10 @@ pub struct Checks {
     pub host: Option<Arc<Toolchain>>,
     /// Those that must run cleanly, but need not give the good build's answer.
     pub uncompared: Vec<Role>,
-    /// Whether the bad build fails before anything runs.
-    pub fails_to_build: bool,
+    /// Flags for every build, which make errors of some warnings and change no code.
+    pub warnings: Vec<String>,
+    /// The bad build's verdict, if it fails before anything runs.
+    pub build_verdict: Option<Verdict>,
     /// None until the original has shown it.
     pub symptom: Option<Symptom>,
     /// Whether the debug build's results must be exact. A race in global memory is only inexact.
@@ -79,13 +82,17 @@ impl Checks {
         }
     }
 
-    pub fn is_crash(&self) -> bool {
-        self.fails_to_build && !self.is_hang()
+    pub fn fails_to_build(&self) -> bool {
+        self.build_verdict.is_some()
+    }
+
+    /// Whether an access outside a buffer would be noticed.
+    pub fn sees_bounds(&self) -> bool {
+        self.debug.as_ref().is_some_and(|debug| debug.executor == Executor::Ptx)
     }
 
     pub fn is_hang(&self) -> bool {
-        let times_out = |symptom: &Symptom| symptom.verdict == Verdict::Timeout;
-        self.fails_to_build && self.symptom.as_ref().is_some_and(times_out)
+        self.build_verdict == Some(Verdict::Timeout)
     }
 
     /// Whether the debug build, which only adds checks to the good one, can stand in for it.
@@ -99,14 +106,10 @@ impl Checks {
 
 /// The verdict that `check` would give the last of `runs`, with the first as its baseline.
 pub fn judge(case: &Case, runs: &[&Evidence]) -> Judgement {
-    let named = |(evidence, name): (&&Evidence, &str)| {
-        let mut evidence = Evidence::clone(evidence);
-        (evidence.cell.variant, evidence.cell.profile) = (BASE.to_owned(), name.to_owned());
-        evidence
-    };
-    let names = ["the passing build", "other"];
-    let cells: Vec<Evidence> = runs.iter().zip(names).map(named).collect();
-    let baseline = Baseline { release: None, profile: Some(names[0].to_owned()) };
+    let mut cells: Vec<Evidence> = runs.iter().copied().cloned().collect();
+    // The judge finds the baseline by its profile's name, which both runs may have.
+    cells.iter_mut().skip(1).for_each(|other| other.cell.profile.clear());
+    let baseline = Baseline { release: None, profile: Some(cells[0].cell.profile.clone()) };
     let judge = Judge { case, snapshot: None, baseline: &baseline, cells: &cells };
     judge.judge().pop().expect("there is a run")
 }

@@ -14,7 +14,7 @@ use super::trial::{Depth, Trial};
 use super::workshop::Workshop;
 use super::{Listener, Progress, batch};
 use crate::error::Result;
-use crate::execute::Executor;
+
 use crate::process::check_interrupt;
 
 /// About as much source as takes the compilers twice as long as the headers do.
@@ -93,7 +93,7 @@ impl Oracle for Compilers<'_> {
     }
 
     fn sees_bounds(&self) -> bool {
-        self.screen.checks.debug.as_ref().is_some_and(|debug| debug.executor == Executor::Ptx)
+        self.screen.checks.sees_bounds()
     }
 }
 
@@ -105,7 +105,7 @@ fn lanes() -> usize {
 impl Screen<'_> {
     /// A compiler that crashes or hangs takes a whole batch with it, and says nothing of who did it.
     fn takes_batches(&self, base: &Draft) -> bool {
-        !self.checks.fails_to_build
+        !self.checks.fails_to_build()
             && !self.is_unbatchable.load(Ordering::Relaxed)
             && batch::admits(base, base)
     }
@@ -126,7 +126,7 @@ impl Screen<'_> {
             let alone = |&(number, draft): &(usize, &Draft)| {
                 let trial = self.trial(&[draft])?;
                 // With cores to spare, there is no call to wait for each build in turn.
-                if !self.checks.fails_to_build {
+                if !self.checks.fails_to_build() {
                     trial.build_all()?;
                 }
                 Ok(trial.examine(0)?.is_ok().then_some(number))

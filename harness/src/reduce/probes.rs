@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::execute::Executor;
 use crate::generate;
 use crate::matrix::{Pick, Setting, Suspect};
-use crate::suite::{BASE, Flags, Level, Profile};
+use crate::suite::{BASE, Flags, Level, Profile, Verdict};
 
 /// Makes errors of the front end's warnings that mean undefined behaviour: division by zero, a bad
 /// shift count or subscript, a variable that is used before it is set, and a missing `return`.
@@ -42,10 +42,6 @@ pub fn first_checks(suspect: &Suspect) -> Result<Checks> {
         None => case.is_ptx().then(|| bad.clone()),
     };
     if let Some(Probe { setting, executor, .. }) = &mut debug {
-        if !case.is_ptx() {
-            let header = generate::keep("warnings_as_errors.h", WARNINGS_AS_ERRORS)?;
-            setting.profile.flags.extend(["-include".to_owned(), header]);
-        }
         match executor {
             Executor::Gpu if is_kernel => *executor = Executor::Ptx,
             Executor::Gpu => setting.profile.flags.extend(UBSAN.map(str::to_owned)),
@@ -54,22 +50,27 @@ pub fn first_checks(suspect: &Suspect) -> Result<Checks> {
     }
     let has_ptx = case.sources.iter().any(|source| source.ends_with(".ptx"));
     let runs_on_host = is_kernel && !has_ptx && bad.executor != Executor::None;
+    let failed = &suspect.bad.result;
+    let warnings = match case.is_ptx() || failed.verdict == Verdict::CompileError {
+        true => Vec::new(),
+        false => vec!["-include".to_owned(), generate::keep("warnings.h", WARNINGS_AS_ERRORS)?],
+    };
     Ok(Checks {
         host: bad.slot.toolchain.clone().ok().filter(|_| runs_on_host),
         bad,
         good,
         debug,
         uncompared: Vec::new(),
-        fails_to_build: !suspect.bad.result.ran && suspect.bad.result.code.is_none(),
+        warnings,
+        build_verdict: (!failed.ran && failed.code.is_none()).then_some(failed.verdict),
         symptom: None,
         is_exact: false,
         patience: (case.timeout, case.compile_timeout),
     })
 }
 
-/// Takes the last check that [`first_checks`] added away from the debug build. False if none is left.
-pub fn loosen(debug: &mut Probe) -> bool {
+/// Takes UBSan away from a program's debug build. False if it has none.
+pub fn drop_ubsan(debug: &mut Probe) -> bool {
     let flags = &mut debug.setting.profile.flags;
-    let added = flags.iter().rposition(|word| word == "-include" || word == UBSAN[0]);
-    added.map(|added| flags.truncate(added)).is_some()
+    flags.iter().position(|word| word == UBSAN[0]).map(|added| flags.truncate(added)).is_some()
 }

@@ -66,6 +66,7 @@ impl<'a> Trial<'a> {
             [only] => workshop.lay_out(only)?,
             _ => workshop.lay_out(&batch::merge(members))?,
         };
+        whole.flags.extend(checks.warnings.iter().cloned());
         let mut member = members[0].placed(&whole.folder);
         if depth == Depth::Screen {
             (member.timeout, whole.compile_timeout) = checks.patience;
@@ -78,7 +79,7 @@ impl<'a> Trial<'a> {
     fn probe(&self, role: Role) -> Option<Probe> {
         let (checks, is_screening) = (self.checks, self.depth == Depth::Screen);
         let is_covered =
-            checks.debug_is_good() || (checks.fails_to_build && checks.debug.is_some());
+            checks.debug_is_good() || (checks.fails_to_build() && checks.debug.is_some());
         if role == Role::Good && is_screening && is_covered {
             return None;
         }
@@ -90,7 +91,7 @@ impl<'a> Trial<'a> {
         // `jit` stops at the PTX, which is all that the executor reads.
         let needs_ptxas = match role {
             Role::Debug => false,
-            _ => !is_screening || checks.fails_to_build,
+            _ => !is_screening || checks.fails_to_build(),
         };
         let is_lto = Flags::new(self.whole.flags.iter().chain(&profile.flags)).is_lto();
         profile.jit |= probe.executor == Executor::Ptx && !needs_ptxas && !is_lto;
@@ -170,7 +171,7 @@ impl<'a> Trial<'a> {
 
     /// The cheaper checks come first, and the first objection ends it.
     fn prove(&self, member: usize) -> Result<Proof, Stop> {
-        if self.checks.is_crash() && !self.whole.is_ptx() {
+        if self.checks.fails_to_build() && !self.checks.is_hang() && !self.whole.is_ptx() {
             self.failure(member, None)?;
         }
         let mut took = Default::default();
@@ -202,12 +203,12 @@ impl<'a> Trial<'a> {
     ) -> Result<(Symptom, String, Vec<String>), Stop> {
         let (built, executor) = self.built(Role::Bad)?.expect("every trial has a bad build");
         let (symptom, reason, wrong) = match (&built.product, right) {
-            (Err(failure), _) if self.checks.fails_to_build => {
+            (Err(failure), _) if self.checks.build_verdict == Some(failure.verdict) => {
                 let line = failure.message.lines().next().unwrap_or_default();
                 (Symptom::of_build(failure), line.to_owned(), Vec::new())
             }
             (Err(failure), _) => return object(Objection::Unbuilt(Role::Bad, failure.clone())),
-            (Ok(_), Some(right)) if !self.checks.fails_to_build => {
+            (Ok(_), Some(right)) if !self.checks.fails_to_build() => {
                 let run = self.run(member, built, executor)?;
                 let held = judge(&self.member, &[right, &run]);
                 if held.verdict.is_symptom() && self.may_be_floats(member, built, &run, right)? {

@@ -154,7 +154,7 @@ impl Kind {
         }
     }
 
-    pub(super) fn default_timeout(&self) -> Duration {
+    pub fn default_timeout(&self) -> Duration {
         Duration::from_secs(if matches!(self, Kind::Kernel(_)) { 10 } else { 300 })
     }
 }

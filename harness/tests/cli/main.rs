@@ -12,5 +12,6 @@ mod kernels;
 mod packs;
 mod programs;
 mod projects;
+mod reduce;
 mod snapshots;
 mod toolchains;

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::names::Names;
-use super::outline::{self, ancestors, children, declarators, declared, field};
+use super::outline::{self, ancestors, children, declarators, field, is_primary, operand, spans};
 use super::text::{self, Span, Splice, delete, delete_member, hoist, replace};
 use super::{Offers, Wanted};
 
@@ -47,7 +47,8 @@ pub(super) fn offers(text: &str, wanted: &Wanted, with_edits: bool) -> Offers {
     if !with_edits {
         return offers;
     }
-    let mut editor = Editor { text, nodes: &nodes, names, wanted, offers };
+    let calls = nodes.iter().copied().filter(|node| node.kind() == "call_expression").collect();
+    let mut editor = Editor { text, calls, names, wanted, offers };
     for (node, list) in nodes.iter().zip(&spans) {
         editor.offers.edits.extend(editor.names.removals(list, |_| None));
         editor.statement(*node);
@@ -58,22 +59,29 @@ pub(super) fn offers(text: &str, wanted: &Wanted, with_edits: bool) -> Offers {
     editor.offers
 }
 
-struct Editor<'a> {
-    text: &'a str,
-    nodes: &'a [Node<'a>],
-    names: Names,
-    wanted: &'a Wanted<'a>,
-    offers: Offers,
-}
-
-fn spans(nodes: &[Node]) -> Vec<Span> {
-    nodes.iter().map(Node::byte_range).collect()
+pub(super) struct Editor<'a> {
+    pub text: &'a str,
+    pub calls: Vec<Node<'a>>,
+    pub names: Names,
+    pub wanted: &'a Wanted<'a>,
+    pub offers: Offers,
 }
 
 /// From the first of a list's members to the last.
 fn contents(list: Node) -> Option<Span> {
     let members = outline::members(list);
     Some(members.first()?.span.start..members.last()?.span.end)
+}
+
+/// Whether the name at `at`, in the scope of `declaration`, stands where a value cannot.
+fn is_target(declaration: Node, at: &Span) -> bool {
+    let name =
+        declaration.parent().and_then(|scope| scope.descendant_for_byte_range(at.start, at.end));
+    name.and_then(|name| name.parent()).is_some_and(|user| match user.kind() {
+        "assignment_expression" => field(user, "left") == name,
+        "pointer_expression" => field(user, "operator").is_some_and(|mark| mark.kind() == "&"),
+        kind => kind == "update_expression",
+    })
 }
 
 impl<'a> Editor<'a> {
@@ -124,7 +132,7 @@ impl<'a> Editor<'a> {
                 self.offers.edits.extend(inner.map(|inner| hoist(node.byte_range(), inner)));
             }
             "declaration" => self.declaration(node),
-            "function_definition" => self.parameters(node),
+            "function_definition" => self.function(node),
             "launch_bounds" | "attribute_specifier" | "attribute_declaration" => {
                 self.offer(vec![delete(node.byte_range())])
             }
@@ -156,49 +164,21 @@ impl<'a> Editor<'a> {
         for (index, declarator) in all.iter().enumerate() {
             let Some(name) = declarators(*declarator).last() else { continue };
             let uses = self.names.uses(&name.byte_range());
+            if uses.iter().any(|at| is_target(node, at)) {
+                continue;
+            }
             let removal = match all.len() {
                 1 if is_in_loop || uses.is_empty() => continue,
                 1 => delete(node.byte_range()),
                 _ => delete_member(&spans(&all), index),
             };
             let value = field(*declarator, "value");
-            let own = value.map(|value| match &self.text[value.byte_range()] {
-                text if is_primary(value) => text.to_owned(),
-                text => format!("({text})"),
-            });
-            let is_scalar = field(*declarator, "declarator") == Some(name);
+            let own = value.map(|value| operand(value, &self.text[value.byte_range()]));
+            let is_scalar = value.is_some() && field(*declarator, "declarator") == Some(name);
             let constant = (is_scalar || uses.is_empty()).then(|| "0".to_owned());
             for with in constant.into_iter().chain(own.filter(|_| !uses.is_empty())) {
                 let substitutes = uses.iter().map(|at| replace(at.clone(), &with));
                 self.offer(substitutes.chain([removal.clone()]).collect());
-            }
-        }
-    }
-
-    /// Removes each parameter that is not used, with its argument in every call.
-    fn parameters(&mut self, node: Node<'a>) {
-        let list = declarators(node).find_map(|declarator| field(declarator, "parameters"));
-        let (Some(list), Some(name)) = (list, declared(node).pop()) else { return };
-        let (parameters, name) = (children(list), &self.text[name.byte_range()]);
-        let arguments = |call: &Node<'a>| {
-            let callee = field(*call, "function")?;
-            let callee = field(callee, "name").unwrap_or(callee);
-            let given = children(field(*call, "arguments")?);
-            (&self.text[callee.byte_range()] == name && given.len() == parameters.len())
-                .then(|| spans(&given))
-        };
-        for (index, parameter) in parameters.iter().enumerate() {
-            let is_used = |name: &Node| !self.names.uses(&name.byte_range()).is_empty();
-            if declared(*parameter).iter().any(is_used) {
-                continue;
-            }
-            let removal = delete_member(&spans(&parameters), index);
-            if self.wanted.roots.contains(&name) && name != "main" {
-                self.offers.parameters.push((name.to_owned(), index, removal));
-            } else {
-                let calls = self.nodes.iter().filter(|node| node.kind() == "call_expression");
-                let given = calls.filter_map(arguments).map(|given| delete_member(&given, index));
-                self.offers.edits.push(given.chain([removal]).collect());
             }
         }
     }
@@ -251,10 +231,4 @@ impl<'a> Editor<'a> {
             }
         }
     }
-}
-
-/// Whether it binds so tightly that it never needs parentheses.
-fn is_primary(node: Node) -> bool {
-    let tight = ["call", "subscript", "field", "parenthesized"];
-    node.kind().strip_suffix("_expression").is_none_or(|kind| tight.contains(&kind))
 }

@@ -1,6 +1,7 @@
 //! The ways in which a draft can be made smaller. Pure.
 
 mod cuda;
+mod function;
 mod names;
 mod outline;
 mod ptx;
@@ -21,7 +22,7 @@ pub enum Phase {
     /// Whole files, launches and threads, which make every later trial cheaper.
     Launch,
     Source,
-    /// Parameters, flags and inputs, once the source needs few of them.
+    /// Headers, parameters, flags and inputs, once the source needs few of them.
     Data,
 }
 
@@ -51,6 +52,16 @@ struct Wanted<'a> {
     roots: Vec<&'a str>,
     /// What the other files mention.
     elsewhere: std::collections::HashSet<&'a str>,
+}
+
+impl Wanted<'_> {
+    /// A launch may give a kernel's mangled name, or the plain name of one that PTX has mangled.
+    fn is_root(&self, name: &str) -> bool {
+        let mangles = |symbol: &str, plain: &str| {
+            symbol.starts_with("_Z") && symbol.contains(&format!("{}{plain}", plain.len()))
+        };
+        self.roots.iter().any(|root| *root == name || mangles(root, name) || mangles(name, root))
+    }
 }
 
 /// Every edit of a draft, in the order in which to try them. Without `sees_bounds`, a stray access
@@ -115,12 +126,15 @@ impl Edit {
     /// None unless it makes the text lighter, which is what makes every search end.
     fn of_text(draft: &Draft, splices: Vec<Splice>) -> Option<Edit> {
         let splices = text::settle(splices)?;
+        let removed = |splice: &Splice| &draft.files[splice.file].text[splice.span.clone()];
         let weigh = |splice: &Splice| {
-            let removed = &draft.files[splice.file].text[splice.span.clone()];
-            text::weight(removed) as isize - text::weight(&splice.with) as isize
+            text::weight(removed(splice)) as isize - text::weight(&splice.with) as isize
         };
         let gain = usize::try_from(splices.iter().map(weigh).sum::<isize>()).ok()?;
-        (gain > 0).then_some(Edit { phase: Phase::Source, gain, splices, change: None })
+        // Candidates can share a compiler's run only if they share their headers.
+        let has_header = splices.iter().any(|splice| removed(splice).contains("#include"));
+        let phase = if has_header { Phase::Data } else { Phase::Source };
+        (gain > 0).then_some(Edit { phase, gain, splices, change: None })
     }
 
     /// Both edits of `draft` as one, if they do not collide and `other` adds anything.

@@ -66,7 +66,7 @@ impl Names {
                 names.symbols[symbol].definers.push(item);
                 names.defines[item].push(symbol);
             }
-            if is_global && wanted.roots.contains(&name) {
+            if is_global && wanted.is_root(name) {
                 let holders = names.items.iter_mut().filter(|item| covers(&item.span, at));
                 holders.for_each(|item| item.is_needed = true);
             }

@@ -119,3 +119,18 @@ pub fn definitions(node: Node, file: &Span) -> Vec<Definition> {
     };
     declared(node).into_iter().map(define).collect()
 }
+
+pub fn spans(nodes: &[Node]) -> Vec<Span> {
+    nodes.iter().map(Node::byte_range).collect()
+}
+
+/// Whether it binds so tightly that it never needs parentheses.
+pub fn is_primary(node: Node) -> bool {
+    let tight = ["call", "subscript", "field", "parenthesized"];
+    node.kind().strip_suffix("_expression").is_none_or(|kind| tight.contains(&kind))
+}
+
+/// `text`, which has the shape of `node`, as it can stand anywhere in an expression.
+pub fn operand(node: Node, text: &str) -> String {
+    if is_primary(node) { text.to_owned() } else { format!("({text})") }
+}

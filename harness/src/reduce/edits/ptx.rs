@@ -138,6 +138,7 @@ impl<'a> Outline<'a> {
         }
         let is_idle = |member: &[Token]| words(member).all(|(_, word)| mentions[word] == 1);
         self.parameters(parts[0], is_idle);
+        let define = |name: &Span| Definition { name: name.clone(), scope: scope.clone() };
         let mut body = Vec::new();
         for &statement in &parts[1..] {
             let span = span_of(statement);
@@ -145,7 +146,10 @@ impl<'a> Outline<'a> {
                 [(_, "{" | "}")] => {}
                 [name, (_, ":")] => self.add(span, Some(name), &scope),
                 [(_, ".loc"), ..] => self.offers.prune.push(delete(span)),
-                [(_, ".reg"), ..] => self.offers.prune.extend(idle_registers(statement, is_idle)),
+                [(_, ".reg"), ..] => {
+                    self.definitions.extend(words(statement).map(|(name, _)| define(name)));
+                    self.offers.prune.extend(idle_registers(statement, is_idle));
+                }
                 [(_, first), ..] if first.starts_with('.') => {
                     self.add(span.clone(), words(statement).next(), &scope);
                     self.offers.edits.push(vec![delete(span)]);
@@ -156,7 +160,6 @@ impl<'a> Outline<'a> {
         for Instruction { span, opcode, results, .. } in &body {
             let has_effect = opcode.iter().any(|(_, part)| EFFECTS.contains(part));
             self.items.push(Item { span: span.clone(), is_needed: false, has_effect });
-            let define = |name: &Span| Definition { name: name.clone(), scope: scope.clone() };
             self.definitions.extend(results.iter().map(define));
         }
         self.bodies.push(body);
@@ -223,6 +226,11 @@ fn body_edits(body: &[Instruction], names: &Names) -> Vec<Vec<Splice>> {
         let Instruction { span, opcode, results, sources } = instruction;
         // Without its guard.
         edits.push(vec![delete(span.start..opcode[0].0.start)]);
+        for source in sources {
+            if let [(_, "["), (base, _), .., (end, "]")] = source {
+                edits.push(vec![delete(base.end..end.start)]);
+            }
+        }
         for source in sources.iter().filter(|source| !["[", "{", "("].contains(&source[0].1)) {
             if let Some(constant) = instruction.constant() {
                 constants.insert(span_of(source), constant);

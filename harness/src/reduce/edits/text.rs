@@ -56,24 +56,32 @@ pub fn settle(mut splices: Vec<Splice>) -> Option<Vec<Splice>> {
     Some(settled)
 }
 
-/// Letters weigh double, so that a constant is lighter than a name.
+/// A constant is lighter than a name, and zero is the lightest.
 pub fn weight(text: &str) -> usize {
-    let solid = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
-    solid.map(|byte| 1 + usize::from(byte.is_ascii_alphabetic())).sum()
+    let weigh = |byte: u8| match byte {
+        b'0' => 1,
+        _ if byte.is_ascii_whitespace() => 0,
+        _ if byte.is_ascii_alphabetic() => 3,
+        _ => 2,
+    };
+    text.bytes().map(weigh).sum()
 }
 
 /// The text after settled splices, indented anew and with no blank lines.
 pub fn apply(text: &str, splices: &[Splice]) -> String {
+    fn push(spliced: &mut String, next: &str) {
+        // What follows a word that has gone would otherwise keep its space.
+        let is_open = spliced.ends_with([' ', '(', '<']);
+        spliced.push_str(if is_open { next.trim_start_matches(' ') } else { next });
+    }
     let (mut spliced, mut from) = (String::new(), 0);
     for Splice { span, with, .. } in splices {
-        spliced.extend([&text[from..span.start], with]);
+        push(&mut spliced, &text[from..span.start]);
+        spliced.push_str(with);
         from = span.end;
-        // What follows a word that has gone would otherwise keep both their spaces.
-        if spliced.ends_with([' ', '(']) && text[from..].starts_with(' ') {
-            spliced.truncate(spliced.trim_end_matches(' ').len());
-        }
     }
-    indent(&(spliced + &text[from..]))
+    push(&mut spliced, &text[from..]);
+    indent(&spliced)
 }
 
 fn indent(text: &str) -> String {
