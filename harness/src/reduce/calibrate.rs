@@ -79,9 +79,9 @@ impl Calibration<'_> {
         (checks.symptom, checks.is_exact) = (Some(proof.symptom.clone()), proof.is_exact);
         let least_run = if checks.bad.executor == Executor::Gpu { 1000 } else { 100 };
         let limit = |took: Duration, least| (10 * took).max(Duration::from_millis(least));
-        checks.patience.0 = checks.patience.0.min(limit(proof.took.0, least_run));
+        checks.patience.0 = checks.patience.0.min(limit(proof.took, least_run));
         if checks.is_hang() {
-            checks.patience.1 = checks.patience.1.min(limit(proof.took.1, 2000));
+            checks.patience.1 = checks.patience.1.min(limit(workshop.slowest_build(), 2000));
         }
         if !checks.sees_bounds() && !checks.fails_to_build() {
             notes.push("nothing here sees races or stray accesses on the device, so run `warpdiff explain` on the result".to_owned());

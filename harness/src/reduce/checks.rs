@@ -54,8 +54,8 @@ pub struct Proof {
     /// The outputs that the bad build gets wrong.
     pub wrong: Vec<String>,
     pub is_exact: bool,
-    /// The longest run and the longest build of those that passed.
-    pub took: (Duration, Duration),
+    /// The longest run of a build that passed.
+    pub took: Duration,
 }
 
 /// Why a draft does not count.

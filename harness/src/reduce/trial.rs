@@ -134,17 +134,17 @@ impl<'a> Trial<'a> {
         self.workshop.run((&self.member, member), built, executor, self.depth == Depth::Confirm)
     }
 
-    /// The run of a build that must pass. `took` grows to its times.
+    /// The run of a build that must pass. `took` grows to its time.
     fn passing(
         &self,
         role: Role,
         member: usize,
-        took: &mut (Duration, Duration),
+        took: &mut Duration,
     ) -> Result<Option<Evidence>, Stop> {
         let Some((built, executor)) = self.built(role)? else { return Ok(None) };
         let started = Instant::now();
         let evidence = self.run(member, built, executor)?;
-        *took = (took.0.max(started.elapsed()), took.1.max(built.took));
+        *took = started.elapsed().max(*took);
         if let Err(failure) = evidence.build {
             return object(Objection::Unbuilt(role, failure));
         }

@@ -1,8 +1,9 @@
-//! Builds and runs drafts in a temporary folder, and adds no build to the cache.
+//! Builds and runs drafts in a temporary folder, and leaves nothing in the cache.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
@@ -12,13 +13,13 @@ use crate::build::{Builder, Call, Failure, Image, Product};
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::execute::{Executor, Outcome, evaluator};
-use crate::files;
 use crate::judge::{Evidence, Site};
 use crate::matrix::{Engine, Setting, build_with, run_on_host_with};
 use crate::memo::Memo;
 use crate::plan::{Cell, Slot};
-use crate::suite::{Case, Verdict};
+use crate::suite::{BASE, Case, Verdict};
 use crate::toolchain::Toolchain;
+use crate::{files, generate};
 
 /// One way to build a draft, and where that runs.
 #[derive(Debug, Clone)]
@@ -35,6 +36,9 @@ pub struct Workshop<'a> {
     /// Named by their contents, so drafts that differ only in launches or inputs share their builds.
     folders: Memo<Digest, Result<PathBuf>>,
     folder_count: AtomicUsize,
+    /// Sources that were generated for drafts. They are in the cache, and name the temporary folder.
+    generated: Mutex<HashSet<PathBuf>>,
+    slowest_build: Mutex<Duration>,
 }
 
 type Evaluator = Box<dyn Fn(&Case, &[Call], bool) -> Vec<Outcome> + Send + Sync>;
@@ -42,14 +46,20 @@ type Evaluator = Box<dyn Fn(&Case, &[Call], bool) -> Vec<Outcome> + Send + Sync>
 pub struct Built {
     pub cell: Cell,
     pub product: Result<Product, Failure>,
-    pub took: Duration,
+
     evaluator: OnceLock<Evaluator>,
 }
 
 impl<'a> Workshop<'a> {
     pub fn new(engine: &'a Engine) -> Result<Workshop<'a>> {
         let (scratch, builder) = (files::scratch()?, Builder::throwaway()?);
-        Ok(Workshop { engine, scratch, builder, folders: Memo::default(), folder_count: 0.into() })
+        let (folders, folder_count, generated, slowest_build) = Default::default();
+        Ok(Workshop { engine, scratch, builder, folders, folder_count, generated, slowest_build })
+    }
+
+    /// Of those that succeeded.
+    pub fn slowest_build(&self) -> Duration {
+        *self.slowest_build.lock().unwrap()
     }
 
     /// Starts afresh now and then, since every build stays in memory and every source on disk.
@@ -72,14 +82,21 @@ impl<'a> Workshop<'a> {
             }
             Ok(folder)
         })?;
-        Ok(draft.placed(&folder))
+        let case = draft.placed(&folder);
+        let sources = generate::sources(&case, BASE)?.into_iter();
+        let generated = sources.filter(|source| !case.sources.contains(source));
+        self.generated.lock().unwrap().extend(generated.map(PathBuf::from));
+        Ok(case)
     }
 
     pub fn build(&self, case: &Case, probe: &Probe) -> Result<Built> {
         let started = Instant::now();
         let (cell, build) = build_with(&self.builder, case, &probe.slot, &probe.setting)?;
-        let (took, evaluator) = (started.elapsed(), OnceLock::new());
-        Ok(Built { cell, product: build.product, took, evaluator })
+        if build.product.is_ok() {
+            let mut slowest = self.slowest_build.lock().unwrap();
+            *slowest = started.elapsed().max(*slowest);
+        }
+        Ok(Built { cell, product: build.product, evaluator: OnceLock::new() })
     }
 
     /// Runs member number `member` of what was built. `case` has the launches of one member. With
@@ -124,6 +141,16 @@ impl<'a> Workshop<'a> {
 
     pub fn run_on_host(&self, case: &Case, toolchain: &Toolchain) -> Result<Outcome> {
         let kernel = case.kernel().expect("only a kernel case has a host build");
+        self.generated.lock().unwrap().insert(generate::host_program(case, kernel)?.into());
         run_on_host_with(&self.builder, case, kernel, toolchain)
+    }
+}
+
+impl Drop for Workshop<'_> {
+    fn drop(&mut self) {
+        for path in self.generated.get_mut().into_iter().flat_map(|paths| paths.drain()) {
+            let _ = std::fs::remove_file(&path)
+                .and_then(|()| std::fs::remove_dir(files::folder_of(&path)));
+        }
     }
 }

@@ -117,13 +117,16 @@ impl<'a> Editor<'a> {
             "while_statement" | "do_statement" => self.unwrap(node, field(node, "body")),
             "for_statement" => self.first_turn(node),
             "compound_statement" => {
-                let holder = node.parent().map_or("", |parent| parent.kind());
-                let is_branch = ["if_statement", "else_clause", "for_statement", "while_statement"];
-                if holder == "compound_statement"
-                    || (is_branch.contains(&holder) && children(node).len() == 1)
-                {
-                    let inner = contents(node);
-                    self.offers.edits.extend(inner.map(|inner| hoist(node.byte_range(), inner)));
+                match (node.parent().map(|at| at.kind()), &children(node)[..]) {
+                    (Some("compound_statement"), [_, ..]) => self.unwrap(node, Some(node)),
+                    // As one splice, or another edit could take the only statement away.
+                    (
+                        Some("if_statement" | "else_clause" | "for_statement" | "while_statement"),
+                        [only],
+                    ) => {
+                        self.offer(vec![replace(node.byte_range(), &self.text[only.byte_range()])])
+                    }
+                    _ => {}
                 }
             }
             "preproc_if" | "preproc_ifdef" => {
@@ -147,14 +150,8 @@ impl<'a> Editor<'a> {
         else {
             return self.unwrap(node, body);
         };
-        let (whole, start, body) = (node.byte_range(), start.byte_range(), body.byte_range());
-        let last = body.end - 1..body.end;
-        let closed = format!("{}\n}}", &self.text[last.clone()]);
-        self.offer(vec![
-            replace(whole.start..start.start, "{\n"),
-            replace(start.end..body.start, "\n"),
-            replace(last, &closed),
-        ]);
+        let [start, body] = [start, body].map(|part| &self.text[part.byte_range()]);
+        self.offer(vec![replace(node.byte_range(), &format!("{{\n{start}\n{body}\n}}"))]);
     }
 
     /// Removes one variable, and puts its value or a constant where it was used.
@@ -172,7 +169,7 @@ impl<'a> Editor<'a> {
                 1 => delete(node.byte_range()),
                 _ => delete_member(&spans(&all), index),
             };
-            let value = field(*declarator, "value");
+            let value = field(*declarator, "value").filter(|at| !at.kind().ends_with("_list"));
             let own = value.map(|value| operand(value, &self.text[value.byte_range()]));
             let is_scalar = value.is_some() && field(*declarator, "declarator") == Some(name);
             let constant = (is_scalar || uses.is_empty()).then(|| "0".to_owned());

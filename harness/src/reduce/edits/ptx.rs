@@ -139,6 +139,11 @@ impl<'a> Outline<'a> {
         let is_idle = |member: &[Token]| words(member).all(|(_, word)| mentions[word] == 1);
         self.parameters(parts[0], is_idle);
         let define = |name: &Span| Definition { name: name.clone(), scope: scope.clone() };
+        for pair in parts[2..].windows(2) {
+            if let [[(open, "{")], [(close, "}")]] = pair {
+                self.offers.prune.push(delete(open.start..close.end));
+            }
+        }
         let mut body = Vec::new();
         for &statement in &parts[1..] {
             let span = span_of(statement);

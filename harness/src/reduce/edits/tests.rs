@@ -121,7 +121,7 @@ fn a_definition_goes_with_its_users_or_gives_them_a_value() {
     assert!(offers(&draft, "int sum", &["Pair", "pair"]));
     assert!(offers(&draft, "int sum = ((t + 1) + (t + 1)) * SCALE;", &["twice"]));
     assert!(offers(&draft, "twice(t + 1) *", &["unused"]));
-    assert!(offers(&draft, "out[threadIdx.x]", &["int t "]));
+    assert!(offers(&draft, "out[0]", &["int t "]));
     assert!(!offers(&draft, "int unused) { }", &[]), "a function keeps its `return`");
 
     let draft = Draft::of("k.ptx", PTX);
