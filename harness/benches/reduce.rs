@@ -12,9 +12,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
+use regex::Regex;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 const WARPDIFF: &str = env!("CARGO_BIN_EXE_warpdiff");
@@ -33,6 +35,8 @@ struct Options {
 struct Bug {
     name: &'static str,
     file: &'static str,
+    /// Its name for C-Vise, whose passes on the syntax tree refuse a `.cu` file.
+    alias: &'static str,
     text: String,
     release: &'static str,
     /// The passing profile and the failing one.
@@ -47,6 +51,7 @@ fn bugs() -> [Bug; 2] {
         Bug {
             name: "shared_byteswap",
             file: "bug.cu",
+            alias: "cvise.cpp",
             text: burial::shared_byteswap(24),
             release: "13.0",
             profiles: "debug,release",
@@ -58,6 +63,7 @@ check host.toml --profile \"$debug\" | grep -x pass",
         Bug {
             name: "mulwide_mulhi",
             file: "bug.ptx",
+            alias: "cvise.ptx",
             text: burial::mulwide_mulhi(24),
             release: "13.3",
             profiles: "O0,release",
@@ -72,15 +78,19 @@ check bug.toml --profile O0 | grep -x inconclusive",
 const TEST_HEAD: &str = r#"export WARPDIFF_CACHE=$PWD/cache
 cp "$CASES"/*.toml "$CASES"/*.h .
 check() {
-  "$WARPDIFF" check "$@" --toolchain "$NVCC" --arch sm_90 --executor ptx -j 1 --json r.json >/dev/null
+  "$WARPDIFF" check "$@" --toolchain "$NVCC" --arch sm_90 --executor ptx -j 1 --json r.json >/dev/null || :
   sed -n 's/.*"verdict": "\(.*\)".*/\1/p' r.json | xargs
   rm -f r.json
 }
 "#;
 
+fn tokens_in(text: &str) -> usize {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w+|\S").unwrap());
+    TOKEN.find_iter(text).count()
+}
+
 fn tokens(path: &Path) -> usize {
-    let token = regex::Regex::new(r"\w+|\S").unwrap();
-    token.find_iter(&fs::read_to_string(path).unwrap_or_default()).count()
+    tokens_in(&fs::read_to_string(path).unwrap_or_default())
 }
 
 fn output(command: &mut Command) -> String {
@@ -128,12 +138,13 @@ fn race(bug: &Bug, folder: &Path, nvcc: &str, ours: (Duration, usize), cap: Opti
     let warnings = "#pragma nv_diag_error 39, 62, 63, 175, 179, 549, 940\n";
     // An endless loop costs C-Vise about what it costs `reduce`.
     let case = |keys: &str| burial::case_file(bug.file, &format!("timeout = 0.1\n{keys}"));
-    let test = format!("#!/bin/sh -e\n{TEST_HEAD}{}\n", bug.test);
+    let test = format!("#!/bin/sh -e\n{TEST_HEAD}cp {} {}\n{}\n", bug.alias, bug.file, bug.test);
     for (name, text) in [
         ("warnings.h", warnings),
         ("bug.toml", &case("")),
         ("host.toml", &case("reference = \"host\"")),
         ("test.sh", &test),
+        (bug.alias, &bug.text),
     ] {
         fs::write(folder.join(name), text).unwrap();
     }
@@ -142,7 +153,7 @@ fn race(bug: &Bug, folder: &Path, nvcc: &str, ours: (Duration, usize), cap: Opti
     let cores = std::thread::available_parallelism().unwrap().to_string();
     let log = fs::File::create(folder.join("cvise.log")).unwrap();
     let mut cvise = Command::new("cvise")
-        .args(["--n", &cores, "--tidy", "test.sh", bug.file])
+        .args(["--n", &cores, "--tidy", "test.sh", bug.alias])
         .args(bug.file.ends_with(".ptx").then_some("--not-c"))
         .envs([("WARPDIFF", WARPDIFF), ("NVCC", nvcc)])
         .envs([("CASES", folder), ("TMPDIR", temporary.path())])
@@ -156,7 +167,7 @@ fn race(bug: &Bug, folder: &Path, nvcc: &str, ours: (Duration, usize), cap: Opti
     let (started, mut level) = (Instant::now(), None);
     let has_ended = loop {
         let status = cvise.try_wait().unwrap();
-        let is_level = (1..=ours.1).contains(&tokens(&folder.join(bug.file)));
+        let is_level = (1..=ours.1).contains(&tokens(&folder.join(bug.alias)));
         level = level.or(is_level.then(|| started.elapsed()));
         if let Some(status) = status {
             assert!(status.success(), "{}", fs::read_to_string(folder.join("cvise.log")).unwrap());
@@ -168,7 +179,9 @@ fn race(bug: &Bug, folder: &Path, nvcc: &str, ours: (Duration, usize), cap: Opti
         std::thread::sleep(Duration::from_millis(100));
     };
     cvise.wait().unwrap();
-    let (took, size) = (started.elapsed(), tokens(&folder.join(bug.file)));
+    let (took, size) = (started.elapsed(), tokens(&folder.join(bug.alias)));
+    // It also exits with 0 if the test rejects the original.
+    assert!(!has_ended || size < tokens_in(&bug.text), "C-Vise did nothing; see cvise.log");
     let ending = if has_ended { "" } else { ", stopped at the cap" };
     println!("  C-Vise   {:7.1} s to {size} tokens{ending}", took.as_secs_f64());
     let ratio = level.unwrap_or(took).div_duration_f64(ours.0);
