@@ -5,6 +5,7 @@ mod explain;
 mod init;
 mod options;
 mod program;
+mod reduce;
 mod report;
 mod repro;
 mod run;
@@ -28,6 +29,7 @@ pub fn main() -> ExitCode {
     let status = match cli.command {
         Command::Run(options) => run::run(options),
         Command::Check(options) => run::check(options),
+        Command::Reduce(options) => reduce::reduce(options),
         Command::Pack(options) => run::pack(options),
         Command::Explain(options) => explain::explain(options),
         Command::Sensitivity(options) => run::sensitivity(options),

@@ -14,5 +14,6 @@ mod packs;
 mod programs;
 mod projects;
 mod repro;
+mod reduce;
 mod snapshots;
 mod toolchains;

@@ -103,7 +103,7 @@ impl Flags {
         self.select(|_| true)
     }
 
-    /// Each option with its value.
+    /// The words of each option, with its value.
     pub fn options(&self) -> Vec<Vec<String>> {
         self.0.iter().map(|flag| flag.words.clone()).collect()
     }
