@@ -52,7 +52,7 @@ pub fn explain(Explain { pack, from, json, target }: Explain) -> Result<u8> {
                 engine.run(&subjects, &axes.baseline, None, &mut |event| terminal.hear(event))?;
             (
                 conclude(
-                    &Lab::new(&engine, &subjects[0].case, &axes),
+                    &Lab::new(&engine, &subjects[0].case, &axes)?,
                     &document,
                     &reach,
                     &mut terminal,

@@ -29,7 +29,7 @@ pub fn repro(Repro { output, target }: Repro) -> Result<u8> {
     let (engine, case, axes) = Target { only_named_files: true, ..target }.open(&mut terminal)?;
     repro::check_case(&case)?;
     let suspect = Suspect::find(&engine, case, axes, &mut |event: Event| terminal.hear(event))?;
-    let lab = Lab::new(&engine, &suspect.case, &suspect.axes);
+    let lab = Lab::new(&engine, &suspect.case, &suspect.axes)?;
     let explanation =
         super::explain::conclude(&lab, &suspect.document, &Reach::default(), &mut terminal)?;
     let finding = explanation.of(&suspect.bad.result);

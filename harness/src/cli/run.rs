@@ -1,6 +1,5 @@
 //! The commands that build: `run`, `check`, `pack` and `sensitivity`.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -9,7 +8,7 @@ use super::program::{describe, forbid};
 use crate::error::{Context, Error, Result};
 use crate::explain::pack_probes;
 use crate::files;
-use crate::matrix::{Engine, Event, ExecutorChoice, Pack, Subject};
+use crate::matrix::{Engine, Event, ExecutorChoice, Pack, Probes, Subject};
 use crate::plan::{Axes, Baseline};
 use crate::process::quote;
 use crate::report::{Terminal, pack_text, sensitivity_text, summary_text};
@@ -189,10 +188,10 @@ pub fn pack(options: options::Pack) -> Result<u8> {
     let engine = Engine::new(ExecutorChoice::None, options.matrix.jobs)?;
     let (mut subjects, axes) = work.plan(&options.matrix, &engine, &mut terminal)?;
     engine.build(&mut subjects, &mut |event| terminal.hear(event))?;
-    let mut probes = BTreeMap::new();
+    let mut probes = Probes::default();
     for subject in subjects.iter().filter(|_| options.explain) {
         terminal.wait("building what `explain` may need");
-        probes.extend(pack_probes(&engine, subject, &axes)?);
+        pack_probes(&engine, subject, &axes, &mut probes)?;
     }
     let pack = Pack { subjects, baseline: axes.baseline, profiles: axes.known_profiles, probes };
     pack.write(&options.output)?;

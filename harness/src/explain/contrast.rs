@@ -48,8 +48,10 @@ impl Contrast {
             )
         });
         let kind = |cell: &CellResult| match cell.verdict {
-            Verdict::Mismatch => (Some(cell.verdict), cell.group.clone(), cell.ran),
-            verdict if verdict.is_symptom() => (Some(verdict), None, cell.ran),
+            verdict if verdict.is_symptom() && verdict != Verdict::Mismatch => {
+                (Some(verdict), None, cell.ran)
+            }
+            // A cell that passes only because its baseline has the same bits belongs with that.
             _ => (None, cell.group.clone(), cell.ran),
         };
         let mut classes: Vec<Vec<CellResult>> = Vec::new();
@@ -184,7 +186,10 @@ fn counterpart<'a>(bad: &CellResult, cells: &'a [CellResult]) -> Option<&'a Cell
         true if !bad.ran => {
             !cell.verdict.is_symptom() && cell.command.is_some() == bad.command.is_some()
         }
-        true => cell.verdict.is_passing(),
+        true => {
+            cell.verdict.is_passing()
+                && (bad.verdict != Verdict::Mismatch || cell.group != bad.group)
+        }
         // Of two results that both pass, the stricter or the older is the reference.
         false => {
             cell.verdict.is_passing()

@@ -76,7 +76,7 @@ pub(super) fn effects(lab: &Lab, setting: &Setting, mode: FloatMode) -> Result<V
         effects.push(Effect { what: what.to_owned(), flag, setting: lab.with(setting, &alone) });
     }
     let is_used = |(function, _): &(&str, &str)| {
-        flags.is_fast_math() && !lab.case.is_ptx() && lab.may_mention(function)
+        flags.is_fast_math() && !lab.case.is_ptx() && lab.may_have(function)
     };
     for intrinsic @ (function, _) in INTRINSICS.into_iter().filter(is_used) {
         let setting = lab.with_header(

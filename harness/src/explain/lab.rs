@@ -1,6 +1,6 @@
 //! Builds and runs one case in whatever ways are asked for, each once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -17,10 +17,11 @@ use crate::suite::{BASE, Case, Flags, Glob, Kernel, Kind, Profile, Release, Verd
 
 pub struct Lab<'a> {
     pub(super) engine: &'a Engine,
-    /// Its float flags are moved into the profiles, so that a probe can do without them.
+    /// Its flags for the compilers are moved into the profiles, so that a probe can do without them.
     pub(super) case: Case,
     pub(super) profiles: Vec<Profile>,
     pub(super) sets_arch: bool,
+    pub(super) signs: Option<BTreeSet<String>>,
     /// Empty where a pack has the only builds.
     pub(super) slots: Mutex<Vec<Slot>>,
     pub(super) builds: Mutex<BTreeMap<String, (Cell, Build)>>,
@@ -60,7 +61,7 @@ impl Trial {
     }
 
     pub fn failure(&self) -> Option<&Failure> {
-        self.build.product.as_ref().err().or(self.evidence.runs.first()?.as_ref().err())
+        self.build.product.as_ref().err().or_else(|| self.evidence.runs.first()?.as_ref().err())
     }
 }
 
@@ -72,33 +73,38 @@ pub(super) fn image_of(build: &Build) -> Option<&Image> {
 }
 
 impl<'a> Lab<'a> {
-    pub fn new(engine: &'a Engine, case: &Case, axes: &Axes) -> Lab<'a> {
+    pub fn new(engine: &'a Engine, case: &Case, axes: &Axes) -> Result<Lab<'a>> {
         let lab = Lab::bare(engine, case, &axes.known_profiles, axes.archs_chosen);
-        Lab { slots: axes.toolchains.clone().into(), ..lab }
+        Ok(Lab {
+            slots: axes.toolchains.clone().into(),
+            signs: Some(super::signs::of(case)?),
+            ..lab
+        })
     }
 
     /// For the first case of a pack.
     pub fn of_pack(engine: &'a Engine, pack: &Pack) -> Lab<'a> {
         let lab = Lab::bare(engine, &pack.subjects[0].case, &pack.profiles, false);
-        let mut builds = pack.probes.clone();
+        let mut builds = pack.probes.builds.clone();
         for (cell, build) in pack.subjects[0].builds() {
             let setting = lab.setting(&cell.variant, cell.release, &cell.profile, cell.arch);
             builds.entry(lab.key(&Probe::from(&setting))).or_insert((cell.clone(), build.clone()));
         }
-        Lab { builds: builds.into(), ..lab }
+        Lab { builds: builds.into(), signs: pack.probes.signs.get(&lab.case.name).cloned(), ..lab }
     }
 
     fn bare(engine: &'a Engine, case: &Case, profiles: &[Profile], sets_arch: bool) -> Lab<'a> {
-        let (floats, flags) = Flags::new(&case.flags).split_floats();
-        let with_floats = |profile: &Profile| Profile {
-            flags: [&floats[..], &profile.flags].concat(),
+        let (flags, moved) = Flags::new(&case.flags).split_source();
+        let with_moved = |profile: &Profile| Profile {
+            flags: [&moved[..], &profile.flags].concat(),
             ..profile.clone()
         };
         Lab {
             engine,
             case: Case { flags, ..case.clone() },
-            profiles: profiles.iter().map(with_floats).collect(),
+            profiles: profiles.iter().map(with_moved).collect(),
             sets_arch,
+            signs: None,
             slots: Mutex::default(),
             builds: Mutex::default(),
             trials: Mutex::default(),
@@ -264,18 +270,6 @@ impl<'a> Lab<'a> {
         });
         self.trials.lock().unwrap().insert(key, Arc::clone(&trial));
         Ok(trial)
-    }
-
-    /// Whether a source of the case has this word. Of a project or a pack, any might.
-    pub(super) fn may_mention(&self, word: &str) -> bool {
-        let has = |source: &String| {
-            !self.case.folder.join(source).exists()
-                || generate::text_of(&self.case, source).contains(word)
-        };
-        let declared = self.case.kernel().and_then(|kernel| kernel.function.as_ref());
-        self.case.project().is_some()
-            || self.case.sources.iter().any(has)
-            || declared.is_some_and(|function| format!("{function:?}").contains(word))
     }
 
     pub(super) fn nvcc_paths(&self) -> Vec<PathBuf> {

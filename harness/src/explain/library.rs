@@ -4,11 +4,14 @@ use rayon::prelude::*;
 
 use super::contrast::Contrast;
 use super::lab::{Lab, Probe, Twist, image_of};
-use super::{Cause, Finding};
+use super::{Cause, Finding, signs};
 use crate::error::Result;
 use crate::execute::{digest_of, library_functions, sample_function};
 use crate::matrix::Setting;
-use crate::value::{Allowance, Value};
+use crate::value::{Allowance, Difference, Value};
+
+/// Cancellation can make a relative error this many times larger without anything else being wrong.
+const AMPLIFICATION: f64 = 1e9;
 
 /// The build in which each library function stands by itself.
 pub(super) fn probe(lab: &Lab, setting: &Setting) -> Probe {
@@ -60,6 +63,25 @@ pub(super) fn changed(
             "`{name}` by itself gives other bits for {} of {} arguments{size}",
             difference.count, difference.total
         ));
+    }
+    let largest = |sizes: &mut dyn Iterator<Item = &Difference>| {
+        sizes.filter_map(|size| size.max_relative).fold(0.0, f64::max)
+    };
+    let seen =
+        largest(&mut contrast.cells[0].differences.iter().map(|finding| &finding.difference));
+    if lab.may_have(signs::BY_RELEASE) {
+        return Ok(Some(Finding::unknown(
+            None,
+            "the maths library changed, but the source also asks which release it is built with",
+        )));
+    }
+    if seen > AMPLIFICATION * largest(&mut changes.iter().map(|(_, change)| change))
+        && changes.iter().all(|(_, change)| change.non_finite == 0)
+    {
+        return Ok(Some(Finding::unknown(
+            None,
+            "the maths library changed, but by so much less than the result that it need not be the cause",
+        )));
     }
     let names: Vec<String> = changes.iter().map(|(name, _)| format!("`{name}`")).collect();
     let summary = format!(

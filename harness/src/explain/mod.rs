@@ -9,9 +9,12 @@ mod pack;
 mod profiles;
 mod releases;
 mod remedy;
+mod signs;
 mod source;
 mod stage;
 mod witness;
+
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
@@ -149,6 +152,21 @@ pub fn explain(
     if !document.cells.iter().any(|cell| cell.ran) {
         limits.push("nothing was run, so only a compiler's failure can show".to_owned());
     }
+    let unjudged = document.cells.iter().filter(|cell| !cell.verdict.is_judged());
+    limits.extend(unjudged.clone().find_map(|cell| cell.reason.as_ref()).map(|why| {
+        format!(
+            "{} of {} cells were not judged: {}",
+            unjudged.count(),
+            document.cells.len(),
+            why.lines().next().unwrap_or_default()
+        )
+    }));
+    let has_failed = |cell: &&CellResult| cell.verdict.is_symptom() || cell.known_bug.is_some();
+    let earlier = reach.earlier.iter().filter(has_failed).map(|cell| cell.toolchain);
+    let unseen: BTreeSet<Release> = earlier
+        .filter(|release| !found.iter().any(|(_, finding)| finding.bad.contains(release)))
+        .collect();
+    limits.extend(unseen.iter().map(|release| format!("an earlier run failed on {release}, which `--toolchain` must name to have that explained")));
     let findings = bug
         .into_iter()
         .chain(

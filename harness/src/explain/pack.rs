@@ -1,13 +1,11 @@
 //! The builds that `explain` may ask for, made beforehand for a machine with no compiler.
 
-use std::collections::BTreeMap;
-
 use super::lab::{Lab, Probe};
 use super::{float, library, remedy, stage};
-use crate::build::{Build, Product};
+use crate::build::Product;
 use crate::error::Result;
-use crate::matrix::{Engine, Setting, Subject};
-use crate::plan::{Axes, Cell};
+use crate::matrix::{Engine, Probes, Setting, Subject};
+use crate::plan::Axes;
 use crate::value::FloatMode;
 
 /// A program with more files than this would need too many builds to find the one that matters.
@@ -18,8 +16,9 @@ pub fn pack_probes(
     engine: &Engine,
     subject: &Subject,
     axes: &Axes,
-) -> Result<BTreeMap<String, (Cell, Build)>> {
-    let lab = Lab::new(engine, &subject.case, axes);
+    into: &mut Probes,
+) -> Result<()> {
+    let lab = Lab::new(engine, &subject.case, axes)?;
     let mut probes = Vec::new();
     for (cell, _) in subject.builds() {
         let setting = lab.setting(&cell.variant, cell.release, &cell.profile, cell.arch);
@@ -33,7 +32,9 @@ pub fn pack_probes(
             *tree = tree.packed(&subject.case)?;
         }
     }
-    Ok(builds)
+    into.builds.extend(builds);
+    into.signs.extend(lab.signs.map(|signs| (subject.case.name.clone(), signs)));
+    Ok(())
 }
 
 fn foreseen(lab: &Lab, setting: &Setting, axes: &Axes) -> Result<Vec<Probe>> {

@@ -8,9 +8,10 @@ use super::lab::{Lab, Probe, Twist};
 use super::{Cause, Finding};
 use crate::build::Product;
 use crate::error::Result;
+use crate::execute::Executor;
 use crate::matrix::Setting;
 use crate::process::quote;
-use crate::suite::{Flags, Verdict};
+use crate::suite::{Flags, Release, Verdict};
 
 /// From the least costly to the most.
 pub(super) const WORKAROUNDS: [&str; 4] = ["-Xptxas -O2", "-Xptxas -O1", "-Xptxas -O0", "-G"];
@@ -31,8 +32,26 @@ pub(super) fn add(lab: &Lab, contrast: &Contrast, finding: &mut Finding) -> Resu
             workaround(lab, contrast, finding)?
         }
     };
-    let nearest = finding.good.iter().find(|good| **good > bad.release).or(finding.good.last());
-    finding.workarounds.extend(nearest.map(|release| format!("nvcc {release}")));
+    // The nearest newer one, and failing that the nearest older.
+    let (newer, older): (Vec<&Release>, Vec<_>) =
+        finding.good.iter().partition(|good| **good > bad.release);
+    for &release in newer.into_iter().chain(older.into_iter().rev()) {
+        let there = Setting { release, ..bad.clone() };
+        // Code that does not crash the compiler may still be wrong.
+        if !contrast.is_of_building()
+            || (lab.build(&Probe::from(&there))?.1.product.is_ok()
+                && !is_wrong(lab, contrast, &there)?)
+        {
+            finding.workarounds.push(format!("nvcc {release}"));
+            break;
+        }
+    }
+    if contrast.is_of_building() && contrast.cells[0].executor != Executor::Gpu {
+        finding
+            .workarounds
+            .iter_mut()
+            .for_each(|workaround| *workaround += " (built, but not run on a GPU)");
+    }
     let good = contrast.good.as_ref().filter(|good| {
         good.release == bad.release && good.variant != bad.variant && good.profile == bad.profile
     });
@@ -77,8 +96,7 @@ fn fewest_flags(lab: &Lab, contrast: &Contrast) -> Result<Vec<String>> {
 
 fn workaround(lab: &Lab, contrast: &Contrast, finding: &mut Finding) -> Result<Option<Setting>> {
     // The PTX executor cannot see what a level of ptxas does.
-    let sees_ptxas =
-        contrast.is_of_building() || contrast.cells[0].executor == crate::execute::Executor::Gpu;
+    let sees_ptxas = contrast.is_of_building() || contrast.cells[0].executor == Executor::Gpu;
     for flags in WORKAROUNDS.into_iter().filter(|flags| sees_ptxas || !flags.contains("ptxas")) {
         let setting = lab.with(&contrast.bad, flags);
         // Code that now builds may still be wrong.

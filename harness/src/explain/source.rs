@@ -4,7 +4,7 @@ use serde::Serialize;
 use strum::IntoEnumIterator;
 
 use super::lab::{Lab, Probe};
-use super::{Cause, Finding};
+use super::{Cause, Finding, signs};
 use crate::build::{Build, Failure, Product};
 use crate::error::Result;
 use crate::execute::{Check, Outcome, Sanitizer, find_sanitizer, run_host};
@@ -93,7 +93,13 @@ fn on_host(lab: &Lab, setting: &Setting) -> Result<Check> {
     // The stand-ins for CUDA can fail in ways that say nothing of the source.
     let is_undefined =
         failure.verdict == Verdict::Fault && message.contains(": undefined behaviour: ");
-    Ok(if is_undefined { Check::Found(message) } else { Check::NotRun(message) })
+    Ok(match is_undefined {
+        true if lab.may_have(signs::CONDITIONAL) => Check::NotRun(format!(
+            "macros may give the CPU other text than the GPU, but in that it found {message}"
+        )),
+        true => Check::Found(message),
+        false => Check::NotRun(message),
+    })
 }
 
 impl Lab<'_> {

@@ -4,7 +4,7 @@ use super::contrast::Contrast;
 use super::lab::{Lab, Probe, Trial, Twist};
 use super::profiles::name;
 use super::witness::{Leeway, contradiction};
-use super::{Cause, Finding};
+use super::{Cause, Finding, signs};
 use crate::error::Result;
 use crate::execute::{Executor, Output, Outputs, library_functions};
 use crate::generate::promiseless_header;
@@ -93,8 +93,12 @@ pub(super) fn of_wrong_result(
         let lacks_witness =
             evaluated.failure().filter(|failure| failure.verdict == Verdict::Skipped);
         match lacks_witness {
+            Some(_) if lab.may_have(signs::SCHEDULING) => Finding::unknown(
+                Some(Stage::Ptxas),
+                "ptxas's level decides it, but atomics or the active mask can let the order of threads decide it too",
+            ),
             Some(failure) if is_sanitized && contrast.verdict == Verdict::Mismatch => {
-                evidence.push(format!("this evidence is weaker than the PTX executor's would be, as a race in global memory can look the same: {}", failure.message));
+                evidence.push(format!("this evidence is weaker than the PTX executor's would be, as a race in global memory or an uninitialised local can look the same: {}", failure.message));
                 Finding::new(
                     Cause::Miscompile,
                     Some(Stage::Ptxas),
@@ -118,7 +122,11 @@ pub(super) fn of_wrong_result(
     }
     let rests_on_promise = match contrast.shows(lab, &promiseless(lab, &contrast.bad)?)? {
         Some(shows) => !shows,
-        None => lab.may_mention("__restrict") || lab.may_mention("__ldg"),
+        None => {
+            lab.may_have(signs::RESTRICT)
+                || lab.may_have(signs::LDG)
+                || contrast.bad.profile.flags.iter().any(|flag| is_restrict(flag))
+        }
     };
     if rests_on_promise {
         evidence.push("it was not seen without `__restrict__` and `__ldg`".to_owned());
@@ -131,8 +139,15 @@ pub(super) fn of_wrong_result(
 }
 
 pub(super) fn promiseless(lab: &Lab, setting: &Setting) -> Result<Setting> {
-    let with_ldg = lab.case.project().is_none() && lab.may_mention("__ldg");
-    lab.with_header(setting, "no promises", &promiseless_header(with_ldg))
+    let mut setting =
+        lab.with_header(setting, "no promises", &promiseless_header(lab.may_have(signs::LDG)))?;
+    setting.profile.flags.retain(|flag| !is_restrict(flag));
+    Ok(setting)
+}
+
+/// The option that puts `__restrict__` on every pointer that a kernel is given.
+fn is_restrict(flag: &str) -> bool {
+    ["-restrict", "--restrict"].contains(&flag)
 }
 
 /// The outputs that are known to be right for reasons of their own.
@@ -198,11 +213,18 @@ fn of_front_end(
             "the PTX decides it, but no run on the CPU can say that it is wrong",
         ));
     };
-    let seconds = second_opinions(lab, contrast.good.clone())?;
+    if let Some(doubt) = doubt_of_source(lab, contrast) {
+        return Ok(Finding::unknown(None, format!("the PTX decides it, but {doubt}")));
+    }
+    // `expect` is no second opinion here: it may have come from a CPU, which is free to order
+    // evaluations otherwise.
     let plain = lab.evaluate(&Probe::from(&lab.plainest(&contrast.bad)))?;
+    let good = contrast.good.as_ref().map(|good| lab.run(good)).transpose()?;
+    let seconds: Vec<&Outputs> =
+        [&plain].into_iter().chain(&good).filter_map(|trial| trial.evidence.outputs()).collect();
     let library = plain.image().is_none_or(|image| !library_functions(image).is_empty());
     let leeway = Leeway { nan_bits: does_float_arithmetic(&plain), library };
-    match contradiction(&lab.case, exact, &on_host, &seconds.iter().collect::<Vec<_>>(), leeway) {
+    match contradiction(&lab.case, exact, &on_host, &seconds, leeway) {
         Some([place, got, want]) if contrast.verdict == Verdict::Mismatch => {
             evidence.push(format!("on the CPU the source is clean under UBSan and gives {place} = {want}; the PTX of {} gives exactly {got}", name(&contrast.bad)));
             Ok(Finding::new(
@@ -213,8 +235,23 @@ fn of_front_end(
         }
         _ => Ok(Finding::unknown(
             contrast.good.as_ref().map(|_| stage),
-            "the source on the CPU does not contradict this PTX",
+            "the source on the CPU does not prove this PTX wrong",
         )),
+    }
+}
+
+/// Why a run on the CPU may not speak for what the front end was given.
+fn doubt_of_source(lab: &Lab, contrast: &Contrast) -> Option<&'static str> {
+    let has_own_text =
+        |setting: &Setting| !Flags::new(&setting.profile.flags).split_source().0.is_empty();
+    if lab.may_have(signs::CONDITIONAL) || has_own_text(&contrast.bad) {
+        Some("macros may give this build other source text than the CPU's")
+    } else if lab.may_have(signs::PROMISE) {
+        Some(
+            "the source makes promises, such as `pure` or `__builtin_assume`, that no check can verify",
+        )
+    } else {
+        None
     }
 }
 

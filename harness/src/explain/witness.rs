@@ -63,7 +63,8 @@ impl Leeway {
         let both_nan = |float: &ScalarType| {
             float.size() == ty.size() && float.to_f64(a).is_nan() && float.to_f64(b).is_nan()
         };
-        self.nan_bits && floats.iter().any(both_nan)
+        // One step of a float can become any difference in an integer.
+        self.library || self.nan_bits && floats.iter().any(both_nan)
     }
 }
 

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use choices::{Choices, ExecutorChoice, Wanted};
 pub use document::{CaseResult, CellResult, Document};
 pub use engine::Engine;
-pub use pack::Pack;
+pub use pack::{Pack, Probes};
 pub use probe::{Setting, build_with, run_on_host_with};
 pub use sensitivity::Sensitivity;
 pub use suspect::{Pick, Suspect};

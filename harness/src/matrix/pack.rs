@@ -1,6 +1,6 @@
 //! Built cells in one file, for a machine that has a GPU and no compiler.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufReader, Read, Write};
 use std::path::Path;
@@ -24,8 +24,16 @@ pub struct Pack {
     pub baseline: Baseline,
     /// Those that its cells name, and the others that were known.
     pub profiles: Vec<Profile>,
-    /// More builds for `explain`, by the names that it gives them.
-    pub probes: BTreeMap<String, (Cell, Build)>,
+    pub probes: Probes,
+}
+
+/// What `explain` needs besides the cells.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Probes {
+    /// By the names that it gives them.
+    pub builds: BTreeMap<String, (Cell, Build)>,
+    /// What each case's source says.
+    pub signs: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Pack {

@@ -9,7 +9,7 @@ use crate::suite::{Release, Verdict};
 pub fn explanation_text(explanation: &Explanation) -> String {
     let mut parts: Vec<String> = explanation.findings.iter().map(finding_text).collect();
     if parts.is_empty() {
-        parts.push("nothing differs, and no check found a bug in the source".to_owned());
+        parts.push("there is nothing to explain among the cells that could be judged".to_owned());
     }
     let outcome = |check: &Check| match check {
         Check::Clean => "clean".to_owned(),

@@ -1,6 +1,6 @@
 //! Causes that can be found with or without a GPU.
 
-use crate::support::{Project, Ran, nvcc};
+use crate::support::{BY_PROFILE, Project, Ran, nvcc};
 
 const KNOWN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cases/known");
 
@@ -113,6 +113,43 @@ fn without_a_witness_nothing_is_a_miscompile() {
 
     project.kernel("right", "i32", "out[t] = t;", "", "");
     project.run("explain right").exits(0).finds("").says("UBSan on the CPU: clean");
+}
+
+#[test]
+fn what_the_source_leaves_open_is_not_held_against_the_compiler() {
+    let project = Project::new();
+    let peek = "__device__ __noinline__ __attribute__((const)) int peek(int* p) { return *p; }";
+    let next = "__device__ int next(int& i) { return ++i; }\n__device__ int less(int a, int b) { return a - b; }";
+    for (before, body, expect) in [
+        ("", BY_PROFILE, ""),
+        (
+            peek,
+            "out[t] = 1; const int a = peek(out + t); out[t] = 5; out[t] = a + peek(out + t);",
+            "",
+        ),
+        (next, "int i = 0; out[t] = less(next(i), next(i));", "expect = [1, 1, 1, 1]"),
+    ] {
+        project.kernel("k", "i32", body, "", expect);
+        project.write("cases/k.cu", format!("{before}\n{}", project.read("cases/k.cu")));
+        let ran = project.run("explain k");
+        assert_eq!(ran.exits(1).json["findings"][0]["cause"], "unknown", "{}", ran.text);
+    }
+}
+
+#[test]
+fn a_difference_between_releases_is_one_steady_finding() {
+    let (project, _) = (Project::new(), nvcc("12.9"));
+    project.kernel("k", "i32", "out[t] = __CUDACC_VER_MAJOR__;", "", "");
+    project
+        .run("explain k --toolchain 12.9,13.0")
+        .finds("unknown")
+        .says("other source text")
+        .says("not on     12.9");
+    project
+        .run("explain k --arch sm_60")
+        .exits(3)
+        .says("there is no debug build")
+        .says("were not judged");
 }
 
 #[test]

@@ -12,7 +12,8 @@ use object::read::elf::FileHeader;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use super::tree::{INTERMEDIATE, has_ending};
+use super::tree::{INTERMEDIATE, has_ending, is_elf};
+use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
 use crate::suite::{DataFile, Project, mentioned};
 
@@ -61,11 +62,16 @@ impl Packed {
         for entry in &entries {
             // A link out of the tree is not the project's to send.
             let real = entry.path().canonicalize().ok().filter(|real| real.starts_with(tree));
-            let Some(metadata) = real.and_then(|real| real.metadata().ok()) else { continue };
-            let (path, date) = (within(entry), metadata.modified().ok());
-            let is_given = metadata.is_file()
-                && (date == Some(SystemTime::UNIX_EPOCH)
-                    || date == origin.join(&path).metadata().and_then(|file| file.modified()).ok());
+            let Some((real, Ok(metadata))) = real.as_ref().map(|real| (real, real.metadata()))
+            else {
+                continue;
+            };
+            let path = within(entry);
+            // A program that the build has made again can be the very same as the user's.
+            let is_remade =
+                is_elf(real) && metadata.modified().ok() != Some(SystemTime::UNIX_EPOCH);
+            let original = origin.join(real.strip_prefix(tree).expect("checked above"));
+            let is_given = metadata.is_file() && !is_remade && is_copy(real, &original);
             if is_given && !is_library(&path) && !named.iter().any(|name| path.starts_with(name)) {
                 continue;
             }
@@ -102,13 +108,16 @@ impl Packed {
     }
 }
 
+fn is_copy(path: &Path, original: &Path) -> bool {
+    let stamp =
+        |path: &Path| path.metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok();
+    stamp(path) == stamp(original)
+        || Digest::of_file(original).is_ok_and(|digest| Digest::of_file(path).ok() == Some(digest))
+}
+
 fn is_library(path: &Path) -> bool {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .split('.')
-        .skip(1)
-        .any(|part| part == "so")
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').ends_with(".so")
 }
 
 fn needed_libraries(elf: &[u8]) -> object::Result<Vec<String>> {

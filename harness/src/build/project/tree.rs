@@ -84,7 +84,7 @@ pub(super) fn has_ending(path: &Path, endings: &[&str]) -> bool {
     path.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known))
 }
 
-fn is_elf(path: &Path) -> bool {
+pub(super) fn is_elf(path: &Path) -> bool {
     let mut magic = [0; 4];
     File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
         && magic == *b"\x7fELF"
@@ -101,6 +101,24 @@ fn holds_device_code(path: &Path) -> bool {
         Regex::new(&format!("(?-u){}", signs.join("|"))).expect("a valid pattern")
     });
     fs::read(path).is_ok_and(|bytes| SIGN.is_match(&bytes))
+}
+
+/// Whether a source file has nvcc's output in it, as text or as a list of bytes.
+fn embeds_device_code(path: &Path) -> bool {
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+        let listed = |bytes: &[u8]| {
+            bytes.iter().map(|byte| format!("{byte:#04x}")).collect::<Vec<_>>().join(r",\s*")
+        };
+        let signs = [
+            "NVIDIA NVVM".to_owned(),
+            listed(b"NVIDIA NVVM"),
+            listed(b"\x50\xed\x55\xba"),
+            listed(b".nv.info"),
+        ];
+        Regex::new(&format!("(?i-u){}", signs.join("|"))).expect("a valid pattern")
+    });
+    has_ending(path, &["h", "hpp", "inc", "c", "cpp"])
+        && fs::read(path).is_ok_and(|bytes| SIGN.is_match(&bytes))
 }
 
 /// Copies the user's tree for a clean build. Returns the files that it left out for the device code in them.
@@ -125,7 +143,7 @@ pub(super) fn copy_sources(from: &Path, to: &Path, prebuilt: &[Glob]) -> Result<
         let may_be_made = || {
             has_ending(path, &INTERMEDIATE) || has_ending(path, &["ptx", "fatbin"]) || is_elf(path)
         };
-        if !entry.file_type().is_file() || !may_be_made() {
+        if !entry.file_type().is_file() || !(may_be_made() || embeds_device_code(path)) {
             continue;
         }
         if !prebuilt.iter().any(|glob| glob.matches(name)) && holds_device_code(path) {

@@ -146,6 +146,16 @@ impl Flags {
         Flags::new(words)
     }
 
+    /// The flags that say what the source is and what it links with, and the others.
+    pub fn split_source(&self) -> (Vec<String>, Vec<String>) {
+        let names = ["I", "D", "U", "isystem", "include", "std", "ccbin", "l", "L", "Xlinker"];
+        let is_source = |flag: &Flag| names.contains(&flag.name) || !flag.words[0].starts_with('-');
+        // A bare word may be the value of the option before it.
+        let has_bare = self.0.iter().any(|flag| !flag.words[0].starts_with('-'));
+        let stays = |flag: &Flag| is_source(flag) || (has_bare && flag.name.is_empty());
+        (self.select(stays), self.select(|flag| !stays(flag)))
+    }
+
     /// The flags about floats, and the others.
     pub fn split_floats(&self) -> (Vec<String>, Vec<String>) {
         let is_float = |flag: &Flag| FLOAT.contains(&flag.name);

@@ -1,0 +1,80 @@
+//! What the user's own source text says that bears on the evidence.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use regex::Regex;
+use walkdir::WalkDir;
+
+use super::Lab;
+use crate::error::Result;
+use crate::generate::{Headers, INTRINSICS};
+use crate::suite::{Case, Flags};
+
+const MAX_BYTES: usize = 64 << 20;
+
+/// Builds, or the CPU, may compile different text.
+pub(super) const CONDITIONAL: &str =
+    r"__CUDA_ARCH|__CUDACC|__NVCC__|__USE_FAST_MATH__|__OPTIMIZE__|CUDA(RT)?_VERSION";
+/// Releases may compile different text.
+pub(super) const BY_RELEASE: &str = r"__CUDACC_VER|CUDA(RT)?_VERSION";
+/// Promises that a probe can take back.
+pub(super) const RESTRICT: &str = "__restrict";
+pub(super) const LDG: &str = "__ldg";
+/// Promises to the front end that none can.
+pub(super) const PROMISE: &str = r"__nv_pure__|__(builtin_)?assume|__builtin_unreachable|\[\[\s*assume|(__attribute__\s*\(\([^;{]*?|gnu::)\b_*(const|pure)_*\b";
+/// The result may depend on the order in which threads run.
+pub(super) const SCHEDULING: &str =
+    r"__activemask|coalesced_threads|([=(\[,]|return)\s*atomic[A-Z]|atomic(Exch|CAS)";
+
+/// Those of the patterns above, and of the intrinsics' names, that a case's sources or headers have.
+pub(super) fn of(case: &Case) -> Result<BTreeSet<String>> {
+    let flags = Flags::new(&case.flags);
+    let headers = Headers {
+        folder: &case.folder,
+        flags: &flags,
+        max_bytes: MAX_BYTES,
+        mark: &|_| String::new(),
+    };
+    let mut texts = vec![case.kernel().map(|kernel| format!("{:?}", kernel.function))];
+    texts.retain(Option::is_some);
+    for source in &case.sources {
+        if ![".o", ".a", ".ptx"].iter().any(|ending| source.ends_with(ending)) {
+            texts.push(headers.inline(&flags.forced_headers(), source.as_ref())?);
+        }
+    }
+    let files = case.project().map(|_| project_sources(case)).unwrap_or_default();
+    texts.extend(files.iter().map(|path| {
+        std::fs::read(path).ok().map(|text| String::from_utf8_lossy(&text).into_owned())
+    }));
+
+    let patterns = [CONDITIONAL, BY_RELEASE, RESTRICT, LDG, PROMISE, SCHEDULING]
+        .into_iter()
+        .chain(INTRINSICS.map(|(name, _)| name));
+    let is_there = |pattern: &&str| {
+        let pattern = Regex::new(pattern).expect("a valid pattern");
+        texts.iter().any(|text| text.as_ref().is_none_or(|text| pattern.is_match(text)))
+    };
+    Ok(patterns.filter(is_there).map(str::to_owned).collect())
+}
+
+fn project_sources(case: &Case) -> Vec<PathBuf> {
+    let entries = WalkDir::new(&case.folder).into_iter().filter_entry(|entry| {
+        entry.depth() == 0
+            || !(entry.file_name() == "CMakeFiles"
+                || entry.file_name().to_string_lossy().starts_with('.'))
+    });
+    let is_source = |path: &PathBuf| {
+        path.extension().is_some_and(|ending| {
+            ["cu", "cuh", "h", "hpp", "inl"].iter().any(|known| ending == *known)
+        })
+    };
+    entries.flatten().map(|entry| entry.into_path()).filter(is_source).collect()
+}
+
+impl Lab<'_> {
+    /// With a pack that does not say, the source might have anything.
+    pub(super) fn may_have(&self, sign: &str) -> bool {
+        self.signs.as_ref().is_none_or(|signs| signs.contains(sign))
+    }
+}
