@@ -8,6 +8,8 @@
 mod digest;
 mod error;
 mod files;
+mod output;
+mod text;
 mod memo;
 mod value;
 mod process;

@@ -28,7 +28,7 @@ pub fn reduce(options: Reduce) -> Result<u8> {
     if options.target.program.run.is_some() {
         return Err(Error::Input(reduce::NO_PROJECTS.to_owned()));
     }
-    options.output.as_deref().map(reduce::check_free).transpose()?;
+    options.output.as_deref().map(reduce::claim).transpose()?;
     let mut terminal = Terminal::default();
     let (engine, suspect) = options.target.suspect(&mut terminal)?;
     terminal.finish("");

@@ -1,5 +1,6 @@
 //! A CPU program that performs a case's launches, from the same source.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -8,6 +9,7 @@ use regex::Regex;
 
 use crate::error::Result;
 use crate::suite::{Argument, Case, Kernel, Launch};
+use crate::text::{COMMENT_OR_STRING, pattern};
 use crate::value::ScalarType;
 
 /// Headers that stand in for CUDA's on the CPU.
@@ -33,26 +35,59 @@ pub fn host_program(case: &Case, kernel: &Kernel) -> Result<String> {
         }
         None => super::includes(case),
     };
-    text.extend(
-        dynamic_shared_names(case).iter().map(|name| format!("WARPDIFF_DYNAMIC_SHARED({name});\n")),
-    );
+    let sources: Vec<_> = case.sources.iter().map(|source| super::text_of(case, source)).collect();
+    text += &dynamic_shared(&sources);
     text += &format!("#undef main\n\nint main() {{\n  warpdiff::load({});\n", kernel.buffers.len());
     text.extend(kernel.launches.iter().map(launch));
     super::keep("host.cpp", &(text + "  warpdiff::store();\n}\n"))
 }
 
-fn dynamic_shared_names(case: &Case) -> std::collections::BTreeSet<String> {
-    static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"extern\s+(?:\w+\s+)?__shared__[^;\[]*\b(\w+)\s*\[\s*\]")
-            .expect("a valid pattern")
+const DYNAMIC_SHARED: &str = r"extern\s+(?:\w+\s+)?__shared__[^;\[]*\b(?<array>\w+)\s*\[\s*\]";
+/// What the linker calls an unnamed namespace.
+const UNNAMED: &str = "_GLOBAL__N_1";
+
+/// Lines that give each `extern __shared__` array its storage.
+fn dynamic_shared(sources: &[String]) -> String {
+    static DECLARATION: LazyLock<Regex> = LazyLock::new(|| pattern(DYNAMIC_SHARED));
+    // Under `extern "C"` the plain name is the symbol even in a namespace, so it is always given.
+    let plain = sources.iter().flat_map(|text| DECLARATION.captures_iter(text));
+    let mut symbols: BTreeSet<String> = plain.map(|found| found["array"].to_owned()).collect();
+    symbols.extend(sources.iter().flat_map(|text| namespaced_arrays(text)));
+    let mut lines: String =
+        symbols.iter().map(|name| format!("WARPDIFF_DYNAMIC_SHARED({name});\n")).collect();
+    if symbols.iter().any(|symbol| symbol.contains(UNNAMED)) {
+        // For such an array GCC calls the file's initialiser of thread-locals, so there must be one.
+        lines += "thread_local void* warpdiff_initialised = [] { void* volatile none{}; return none; }();\n";
+    }
+    lines
+}
+
+/// The mangled names of the arrays that are declared in a namespace. One in a function or a method
+/// belongs to the namespace around it.
+fn namespaced_arrays(source: &str) -> Vec<String> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        let namespace = r"\bnamespace\b(?<path>[\w\s:]*)\{";
+        pattern(&format!("{COMMENT_OR_STRING}|{namespace}|[{{}}]|{DYNAMIC_SHARED}"))
     });
-    let texts: Vec<String> =
-        case.sources.iter().map(|source| super::text_of(case, source)).collect();
-    texts
-        .iter()
-        .flat_map(|text| DECLARATION.captures_iter(text))
-        .map(|found| found[1].to_owned())
-        .collect()
+    let mangled = |name: &str| format!("{}{name}", name.len());
+    // Each open brace adds its part of a name, which is empty unless it opens a namespace.
+    let (mut scopes, mut symbols) = (Vec::<String>::new(), Vec::new());
+    for found in TOKEN.captures_iter(&super::headers::without_comments(source)) {
+        match (&found[0], found.name("path"), found.name("array")) {
+            ("{", ..) => scopes.push(String::new()),
+            ("}", ..) => drop(scopes.pop()),
+            (_, Some(path), _) => {
+                // The last word, since `inline` may come before it.
+                let names = path.as_str().split("::").map(|part| part.split_whitespace().last());
+                scopes.push(names.map(|name| mangled(name.unwrap_or(UNNAMED))).collect());
+            }
+            (_, _, Some(array)) if scopes.iter().any(|scope| !scope.is_empty()) => {
+                symbols.push(format!("_ZN{}{}E", scopes.concat(), mangled(array.as_str())));
+            }
+            _ => {}
+        }
+    }
+    symbols
 }
 
 fn launch(launch: &Launch) -> String {
@@ -82,4 +117,17 @@ fn argument(argument: &Argument) -> String {
         layout.pointers.iter().map(|(offset, buffer)| format!("{{{offset}, {buffer}}}")).collect(),
     );
     format!("warpdiff::bytes({{{bytes}}}, {{{pointers}}})")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_array_outside_every_namespace_has_only_its_plain_name() {
+        let source = r#"namespace a { char open = '{'; auto text = "{"; } // namespace b {
+            using namespace a;
+            __global__ void k() { extern __shared__ int cells[]; }"#;
+        assert_eq!(dynamic_shared(&[source.to_owned()]), "WARPDIFF_DYNAMIC_SHARED(cells);\n");
+    }
 }

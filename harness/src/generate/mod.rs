@@ -1,11 +1,13 @@
 //! Source that warpdiff writes.
 
 mod function;
+mod headers;
 mod host;
 mod probe;
 
 use std::path::PathBuf;
 
+pub use headers::{Headers, Mark};
 pub use host::{host_headers, host_program};
 pub use probe::{INTRINSICS, intrinsic_header, promiseless_header};
 

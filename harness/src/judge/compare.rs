@@ -55,15 +55,8 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// An answer that is written out is exact unless the case says otherwise. One that is computed on
-    /// the CPU cannot be expected to be.
     fn tolerance_of_answer(&self, name: &str) -> Option<Tolerance> {
-        match self.computed_by(name) {
-            Some(_) => self.tolerance(name),
-            None => {
-                self.case.tolerance(name, self.evidence.cell.float_mode).or(Some(Tolerance::EXACT))
-            }
-        }
+        self.case.tolerance_of_answer(name, self.evidence.cell.float_mode)
     }
 
     fn computed_by(&self, name: &str) -> Option<String> {

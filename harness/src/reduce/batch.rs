@@ -7,10 +7,7 @@ use regex::Regex;
 
 use super::draft::{Draft, File};
 use crate::suite::{Case, Kind, Launch};
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
+use crate::text::pattern;
 
 static INCLUDE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[ \t]*#[ \t]*include.*"));
 

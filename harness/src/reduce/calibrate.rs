@@ -48,12 +48,10 @@ impl Calibration<'_> {
     fn run(mut self, workshop: &Workshop) -> Result<Calibrated> {
         if let Kind::Program(program) = &mut Arc::make_mut(&mut self.draft.case).kind {
             // The result's own files take these names, and a program that never runs reads nothing.
-            let own = format!("{}.toml", self.original.name);
-            let names = || self.draft.files.iter().map(|file| &file.name).chain([&own]);
+            let own = self.original.file_name();
+            let names = || self.draft.files.iter().map(|file| file.name.as_ref()).chain([&*own]);
             let runs = self.checks.bad.executor == Executor::Gpu;
-            program
-                .data
-                .retain(|data| runs && names().all(|name| data.path.as_os_str() != &**name));
+            program.data.retain(|data| runs && names().all(|name| data.path != name));
         }
         // The copy's place would mean nothing to the user.
         let place = format!("{}/", workshop.lay_out(&self.draft)?.folder.display());
@@ -167,16 +165,14 @@ impl Calibration<'_> {
     }
 
     fn make_strict(&mut self) {
-        let precise = |flags: &[String]| {
-            let options = Flags::new(flags).options().into_iter();
-            let kept = options.filter(|option| Flags::new(option).float_mode() != FloatMode::Fast);
-            kept.flatten().collect::<Vec<_>>()
-        };
         let case = Arc::make_mut(&mut self.draft.case);
-        case.flags = [precise(&case.flags), vec!["-fmad=false".to_owned()]].concat();
+        case.flags = Flags::new(&case.flags).strict().words();
         let good = self.checks.good.iter_mut().map(|good| &mut good.setting.profile);
         for profile in good.chain([&mut self.draft.profile]) {
-            *profile = profile.with_flags(precise(&profile.flags));
+            let all = Flags::new(case.flags.iter().chain(&profile.flags));
+            if all.float_mode() != FloatMode::Strict {
+                *profile = profile.with_flags(Flags::new(&profile.flags).split_floats().1);
+            }
         }
         self.is_made_strict = true;
     }

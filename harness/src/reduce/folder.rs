@@ -1,89 +1,46 @@
 //! The folder that holds the best draft so far.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::case_file;
 use super::checks::Proof;
 use super::draft::Draft;
-use crate::error::{Context, Result};
-use crate::files::write_atomically;
-use crate::suite::{Case, Kind};
+use crate::error::Result;
+use crate::output::{OutputFolder, refuse};
+use crate::suite::Case;
 
-/// Lists the files that a reduction wrote, which are the only ones that a later one removes.
-const MANIFEST: &str = ".warpdiff-reduce";
+pub struct Folder(OutputFolder);
 
-pub struct Folder {
-    path: PathBuf,
-}
-
-/// Refuses a folder that holds anything and is not an earlier result.
-pub fn check_free(path: &Path) -> Result<()> {
-    let is_taken = path.exists() && path.read_dir().bad_input(path)?.next().is_some();
-    if is_taken && !path.join(MANIFEST).is_file() {
-        return Err(
-            "this folder is not empty, and `reduce` did not write it; choose another with `-o`",
-        )
-        .bad_input(path);
-    }
-    Ok(())
+/// Checks that `path` can take a result.
+pub fn claim(path: &Path) -> Result<OutputFolder> {
+    OutputFolder::claim(path, "reduce")
 }
 
 impl Folder {
-    /// Writes nothing yet.
+    /// Refuses a folder in which a result would replace the case that it came from.
     pub fn claim(path: &Path, original: &Case) -> Result<Folder> {
-        check_free(path)?;
+        let output = claim(path)?;
         let real = |path: &Path| path.canonicalize().ok();
         let sources = original.sources.iter().map(|source| original.folder.join(source));
         let mut places = sources.chain([original.folder.clone()]).filter_map(|place| real(&place));
         if real(path).is_some_and(|folder| places.any(|place| place.starts_with(&folder))) {
-            return Err("this folder holds the case itself; choose another with `-o`")
-                .bad_input(path);
+            return refuse(path, "holds the case itself");
         }
-        Ok(Folder { path: path.to_owned() })
+        Ok(Folder(output))
     }
 
     pub fn case_file(&self, case: &Case) -> PathBuf {
-        self.path.join(format!("{}.toml", case.name))
+        self.0.path().join(case.file_name())
     }
 
-    /// Replaces each file in one step, the case file last.
+    /// The case file goes last, so that it never names a file that is not there yet.
     pub fn write(&self, draft: &Draft, proof: &Proof) -> Result<()> {
-        let (case, arrays) = case_file::write(draft, proof);
-        let sources =
-            draft.files.iter().map(|file| (Path::new(&file.name), Some(file.text.as_bytes())));
-        let mut files: BTreeMap<&Path, Option<&[u8]>> = sources.collect();
-        files.extend(arrays.iter().map(|(name, bytes)| (Path::new(name), Some(&bytes[..]))));
-        if let Kind::Program(program) = &draft.case.kind {
-            files.extend(
-                program.data.iter().map(|at| (&*at.path, at.contents.as_ref().map(|all| &all[..]))),
-            );
-        }
-        let case_name = PathBuf::from(format!("{}.toml", draft.case.name));
-        let names: Vec<&Path> = files.keys().copied().chain([&*case_name]).collect();
-
-        let manifest = self.path.join(MANIFEST);
-        let earlier = fs::read_to_string(&manifest).unwrap_or_default();
-        let is_inside =
-            |path: &&Path| path.components().all(|at| matches!(at, Component::Normal(_)));
-        let earlier = earlier.lines().map(Path::new).filter(is_inside);
-        let stale: Vec<&Path> = earlier.filter(|path| !names.contains(path)).collect();
-        let list = |paths: &[&Path]| {
-            let text: String = paths.iter().map(|path| format!("{}\n", path.display())).collect();
-            write_atomically(&manifest, text.as_bytes())
-        };
-        list(&[&stale[..], &names].concat())?;
-        for (name, contents) in files.into_iter().chain([(&*case_name, Some(case.as_bytes()))]) {
-            let path = self.path.join(name);
-            match contents {
-                Some(bytes) => write_atomically(&path, bytes)?,
-                None => fs::create_dir_all(&path).cannot("create", &path)?,
-            }
-        }
-        for path in stale.iter().rev().map(|name| self.path.join(name)) {
-            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir(&path));
-        }
-        list(&names)
+        let (text, beside) = case_file::write(draft, proof);
+        let sources = draft
+            .files
+            .iter()
+            .map(|file| (PathBuf::from(&file.name), file.text.as_bytes().to_vec()));
+        let case = (draft.case.file_name(), text.into_bytes());
+        self.0.write(&sources.chain(beside).chain([case]).collect())
     }
 }

@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use draft::{File, Size};
-pub use folder::check_free;
+pub use folder::claim;
 pub use workshop::Probe;
 
 use crate::error::{Error, Result};

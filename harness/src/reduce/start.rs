@@ -1,25 +1,25 @@
 //! Turns a case into first drafts, which depend on none of the user's sources staying as they are.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
 use super::draft::{Draft, File};
-use crate::digest::Digest;
 use crate::error::{Context, Result};
+use crate::files;
+use crate::generate::{self, Headers};
 use crate::matrix::Setting;
+use crate::output::free_name;
 use crate::suite::{Case, Contents, Flags, Kind};
-use crate::value::{FloatMode, Tolerance, Tolerances};
-use crate::{files, generate};
+use crate::text::pattern;
+use crate::value::Tolerances;
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
+/// A source that its headers would make larger than this keeps them outside.
+const MAX_BYTES: usize = 256 << 20;
 
-/// The case with the user's headers copied into its sources, so that they shrink too. Conditional
-/// includes can defeat that, so a second draft follows that leaves the headers where they are.
+/// The case with the user's headers copied into its sources, so that they shrink too. The failure
+/// may not survive that, so a second draft follows that leaves the headers where they are.
 pub fn drafts(original: &Case, bad: &Setting) -> Result<Vec<Draft>> {
     let is_function = original.variant(&bad.variant).is_some();
     let sources = if is_function {
@@ -35,23 +35,32 @@ pub fn drafts(original: &Case, bad: &Setting) -> Result<Vec<Draft>> {
     case.sources = prebuilt.iter().map(|path| path.display().to_string()).collect();
 
     let flags = Flags::new(&case.flags);
-    let search: Vec<&Path> = flags.include_folders().into_iter().map(Path::new).collect();
+    let headers = Headers {
+        folder: &original.folder,
+        flags: &flags,
+        max_bytes: MAX_BYTES,
+        mark: &|_| String::new(),
+    };
     let (mut whole, mut plain, mut nearby) = (Vec::<File>::new(), Vec::new(), Vec::new());
+    let mut all_fit = true;
     for (index, path) in paths.iter().enumerate() {
         let own = path.file_name().unwrap_or_default().to_string_lossy();
         let name = if is_function { format!("{}.cu", case.name) } else { own.into_owned() };
-        let is_taken = whole.iter().any(|file| file.name == name) || name.starts_with('-');
-        let name = if is_taken { format!("{index}_{name}") } else { name };
-        let mut headers = Headers { search: &search, once: HashSet::new(), open: Vec::new() };
-        whole.push(File { name: name.clone(), text: headers.expand(path)?.into() });
-        plain.push(File { name, text: read(path)?.into() });
+        let name = free_name(index, &name, |name| whole.iter().any(|file| file.name == name));
+        let text: Arc<str> = String::from_utf8_lossy(&std::fs::read(path).bad_input(path)?).into();
+        // Forced headers stay among the flags.
+        let inlined = headers.inline(&[], path)?;
+        all_fit &= inlined.is_some();
+        let inlined = inlined.filter(|all| all.lines().ne(text.lines()));
+        whole.push(File { name: name.clone(), text: inlined.map_or(text.clone(), Arc::from) });
+        plain.push(File { name, text });
         nearby.push(format!("-I{}", files::folder_of(path).display()));
     }
     nearby.dedup();
     let beside = Case { flags: [nearby, case.flags.clone()].concat(), ..case.clone() };
     let draft = |files, case| Draft { files, case: Arc::new(case), profile: bad.profile.clone() };
-    let fallback = (plain != whole).then(|| draft(plain, beside));
-    Ok([draft(whole, case)].into_iter().chain(fallback).collect())
+    let fallback = (!all_fit || plain != whole).then(|| draft(plain, beside));
+    Ok(all_fit.then(|| draft(whole, case)).into_iter().chain(fallback).collect())
 }
 
 /// The case without what an edit would outdate. A passing build gives the answers instead.
@@ -70,16 +79,8 @@ fn bare(original: &Case) -> Case {
     for buffer in &mut kernel.buffers {
         // Otherwise no store could ever go.
         buffer.partial = matches!(buffer.contents, Contents::Poison { .. });
-        let name = &buffer.name;
-        let is_written = original.expect.contains_key(name) && !original.computed.contains(name);
-        let [strict, contracted, fast] =
-            [FloatMode::Strict, FloatMode::Contracted, FloatMode::Fast].map(
-                |mode| match is_written {
-                    true => original.tolerance(name, mode).or(Some(Tolerance::EXACT)),
-                    false => original.tolerance_or_default(name, mode),
-                },
-            );
-        buffer.tolerances = Tolerances { strict, contracted, fast };
+        buffer.tolerances =
+            Tolerances::by_mode(|mode| original.tolerance_of_answer(&buffer.name, mode));
     }
     case
 }
@@ -91,54 +92,5 @@ fn anchored(word: &str, folder: &Path) -> String {
     match PATH.captures(word).filter(|found| folder.join(&found[2]).exists()) {
         Some(found) => format!("{}{}", &found[1], folder.join(&found[2]).display()),
         None => word.to_owned(),
-    }
-}
-
-fn read(path: &Path) -> Result<String> {
-    Ok(String::from_utf8_lossy(&std::fs::read(path).bad_input(path)?).into_owned())
-}
-
-/// Copies the headers of one source into it.
-struct Headers<'a> {
-    search: &'a [&'a Path],
-    /// Those that have a guard and are copied already.
-    once: HashSet<PathBuf>,
-    open: Vec<PathBuf>,
-}
-
-impl Headers<'_> {
-    fn expand(&mut self, path: &Path) -> Result<String> {
-        static INCLUDE: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r#"(?m)^[ \t]*#[ \t]*include[ \t]*(["<])([^">\n]+)[">]"#));
-        static ONCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\s*#\s*pragma\s+once"));
-        static GUARD: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"\A(\s|//.*|(?s:/\*.*?\*/))*#\s*ifndef\s+\w+\s*#\s*define\s")
-        });
-        let path = path.canonicalize().bad_input(path)?;
-        if self.once.contains(&path) || self.open.contains(&path) {
-            return Ok(String::new());
-        }
-        let mut text = read(&path)?;
-        // The host build reads all of a case's sources as one, so the guard must stay.
-        if ONCE.is_match(&text) {
-            let guard = format!("ONCE_{}", Digest::of(&text).short());
-            text = format!("#ifndef {guard}\n#define {guard}\n{}\n#endif", ONCE.replace(&text, ""));
-        }
-        self.once.extend(GUARD.is_match(&text).then(|| path.clone()));
-        self.open.push(path.clone());
-        let mut trouble = Ok(());
-        let expanded = INCLUDE.replace_all(&text, |found: &Captures| {
-            let own = (&found[1] == "\"").then(|| files::folder_of(&path));
-            let folders = own.into_iter().chain(self.search.iter().copied());
-            match folders.map(|folder| folder.join(&found[2])).find(|header| header.is_file()) {
-                Some(header) => {
-                    self.expand(&header).map_err(|error| trouble = Err(error)).unwrap_or_default()
-                        + "\n"
-                }
-                None => found[0].to_owned(),
-            }
-        });
-        self.open.pop();
-        trouble.map(|()| expanded.into_owned())
     }
 }

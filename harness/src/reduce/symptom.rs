@@ -6,6 +6,7 @@ use regex::Regex;
 
 use crate::build::Failure;
 use crate::suite::{Stage, Verdict};
+use crate::text::pattern;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Symptom {
@@ -13,10 +14,6 @@ pub struct Symptom {
     stage: Option<Stage>,
     /// What of the message stays the same while the source changes.
     signature: String,
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
 }
 
 impl Symptom {

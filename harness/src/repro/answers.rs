@@ -59,10 +59,7 @@ pub fn gather(engine: &Engine, case: &Case, good: Option<&Side>) -> Result<Answe
 impl Answer {
     /// The limits that the matrix applies, in a form that needs no other element.
     pub fn tolerance(&self, case: &Case, name: &str, mode: FloatMode) -> Tolerance {
-        let stated = match self.source {
-            Some(Reference::Expect) => case.tolerance(name, mode).or(Some(Tolerance::EXACT)),
-            _ => case.tolerance_or_default(name, mode),
-        };
+        let stated = case.tolerance_of_answer(name, mode);
         match &self.value {
             Value::Array(array) if array.ty().is_float() => Tolerance::scaled_to(stated, array),
             Value::Array(_) => Tolerance::EXACT,

@@ -6,12 +6,13 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::commands::{Form, PART, SOURCE};
-use super::{Job, Side, pattern};
+use super::{Job, Side};
 use crate::build::{Failure, Image, Product};
 use crate::error::Result;
 use crate::generate;
 use crate::matrix::Setting;
 use crate::suite::{BASE, Case, Kernel, Kind, Profile};
+use crate::text::pattern;
 
 /// The most lines of a difference that a report shows.
 const MAX_LINES: usize = 250;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::matrix::CellResult;
 use crate::suite::{Flags, Level, Profile, Stage, Verdict};
+use crate::text::join;
 
 /// `cells` are those of one variant. Releases are listed one by one, since those between two that
 /// were tried need not be bad.
@@ -51,8 +52,4 @@ pub fn entries(
         )
     };
     groups.into_iter().map(entry).collect()
-}
-
-pub fn join(items: impl IntoIterator<Item = String>) -> String {
-    items.into_iter().collect::<Vec<_>>().join(", ")
 }

@@ -3,6 +3,7 @@
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 use crate::suite::Pattern;
+use crate::text::rows;
 use crate::value::{Array, ScalarType, Tolerance};
 
 /// A string literal on one line.
@@ -27,20 +28,6 @@ pub fn text(bytes: &[u8]) -> String {
 /// Text that cannot leave a `//` comment, or draw the next line into it.
 pub fn comment(text: &str) -> String {
     text.replace(|c: char| c.is_control() || c == '\\', " ").replace("??", "? ?")
-}
-
-/// The lines of a list, which suit TOML too.
-pub fn rows(items: impl Iterator<Item = String>) -> String {
-    let (mut text, mut width) = (String::new(), usize::MAX / 2);
-    for item in items {
-        if width + item.len() + 2 > 100 {
-            text += "\n ";
-            width = 1;
-        }
-        text += &format!(" {item},");
-        width += item.len() + 2;
-    }
-    text + "\n"
 }
 
 /// Defines `name` as the elements' exact bits.

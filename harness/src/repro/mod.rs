@@ -5,7 +5,6 @@ mod case_file;
 mod checker;
 mod commands;
 mod flatten;
-mod folder;
 mod inspect;
 mod job;
 mod known_bug;
@@ -18,7 +17,6 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use commands::SOURCE;
-pub use folder::claim;
 pub use inspect::Difference;
 pub use job::check_case;
 pub use verify::{Method, Seen, Trial};
@@ -26,11 +24,17 @@ pub use verify::{Method, Seen, Trial};
 use crate::build::Product;
 use crate::error::Result;
 use crate::matrix::{CellResult, Engine, Suspect};
+use crate::output::{Files, OutputFolder};
 use crate::suite::{Kind, Stage};
 use job::{Job, Side};
 use privacy::Privacy;
 
 pub const REPORT: &str = "report.md";
+
+/// Checks that `path` can take a bundle.
+pub fn claim(path: &Path) -> Result<OutputFolder> {
+    OutputFolder::claim(path, "repro")
+}
 
 /// A reproducer, and what came of trying it.
 pub struct Bundle {
@@ -44,7 +48,7 @@ pub struct Bundle {
     /// How the PTX differs, and how the SASS does. None without a good build.
     pub differences: Option<[Difference; 2]>,
     /// `repro.cu`, then the case file, then that file's own.
-    files: folder::Files,
+    files: Files,
     privacy: Privacy,
 }
 
@@ -138,7 +142,7 @@ impl Bundle {
     }
 
     pub fn write(&self, to: &Path, report: &str) -> Result<()> {
-        folder::write(to, &[&self.files[..], &[(REPORT.into(), report.into())]].concat())
+        claim(to)?.write(&[&self.files[..], &[(REPORT.into(), report.into())]].concat())
     }
 }
 
@@ -206,8 +210,4 @@ fn likeliest_stage(job: &Job) -> Stage {
         }
         Ok(_) => Stage::Ptxas,
     }
-}
-
-fn pattern(text: &str) -> regex::Regex {
-    regex::Regex::new(text).expect("a valid pattern")
 }

@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::flatten::COMMENT_OR_STRING;
-use super::pattern;
+use crate::text::{COMMENT_OR_STRING, pattern};
 
 /// In expected text, the reproducer lets any word stand where this does.
 pub const ANY_WORD: &str = "\u{1}";
@@ -74,11 +73,12 @@ impl Privacy {
 
     /// Cleans comments, and the user's folders out of strings. The rest is what gets compiled.
     pub fn code(&self, text: &str) -> String {
+        static PROSE: LazyLock<Regex> = LazyLock::new(|| pattern(COMMENT_OR_STRING));
         let clean = |found: &Captures| match &found[0] {
             comment if comment.starts_with('/') => self.message(comment),
             string => self.folders.replace_all(string, "/...").into_owned(),
         };
-        COMMENT_OR_STRING.replace_all(text, clean).into_owned()
+        PROSE.replace_all(text, clean).into_owned()
     }
 
     /// Text to expect of a run, with [`ANY_WORD`] for each word that is private.

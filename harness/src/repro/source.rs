@@ -4,9 +4,10 @@ use regex::Regex;
 
 use super::commands::{Form, PART};
 use super::flatten::Part;
-use super::{Job, literal, pattern};
+use super::{Job, literal};
 use crate::build::Call;
 use crate::suite::Launch;
+use crate::text::pattern;
 
 /// What follows the code: some of the files in `checker/`, and what was written for the case.
 pub struct Checker {

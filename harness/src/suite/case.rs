@@ -230,6 +230,16 @@ impl Case {
             .or(result.map(|buffer| Tolerance::relative_for(buffer.contents.ty())))
     }
 
+    /// The same, except that an answer which the case writes out is exact unless it says otherwise.
+    /// One that is computed on the CPU cannot be expected to be.
+    pub fn tolerance_of_answer(&self, output: &str, mode: FloatMode) -> Option<Tolerance> {
+        if self.expect.contains_key(output) && !self.computed.iter().any(|name| name == output) {
+            self.tolerance(output, mode).or(Some(Tolerance::EXACT))
+        } else {
+            self.tolerance_or_default(output, mode)
+        }
+    }
+
     /// Whether `expect` covers every output that the case is known to have before it runs.
     pub fn is_fully_expected(&self) -> bool {
         let mut outputs = self.buffers().iter().filter(|buffer| buffer.compare == Some(true));

@@ -17,6 +17,7 @@ mod project;
 pub(crate) mod reader;
 mod target;
 mod verdict;
+mod writer;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -35,6 +36,7 @@ pub use program::{ProgramOptions, mentioned};
 pub use project::{Glob, Project, Reading};
 pub use target::{Arch, Release};
 pub use verdict::Verdict;
+pub use writer::Stated;
 
 use crate::error::{Context, Error, Result};
 use crate::files;

@@ -139,6 +139,14 @@ pub struct Tolerances {
 }
 
 impl Tolerances {
+    pub fn by_mode(of: impl Fn(FloatMode) -> Option<Tolerance>) -> Tolerances {
+        Tolerances {
+            strict: of(FloatMode::Strict),
+            contracted: of(FloatMode::Contracted),
+            fast: of(FloatMode::Fast),
+        }
+    }
+
     pub fn for_mode(&self, mode: FloatMode) -> Option<Tolerance> {
         match mode {
             FloatMode::Strict => self.strict,

@@ -164,3 +164,27 @@ fn what_the_host_leaves_alone_the_device_must_too() {
     );
     project.run("run").gives(1, "mismatch mismatch").says("differs from the host reference");
 }
+
+#[test]
+fn the_host_reference_links_dynamic_shared_memory_in_namespaces() {
+    let project = Project::new();
+    project.write(
+        "k.cu",
+        "namespace a::b { extern __shared__ int outer[]; }
+        namespace a { inline namespace v1 {
+          template <class T> __device__ T* cells() { extern __shared__ T local[]; return local; }
+        } }
+        namespace { extern __shared__ int unnamed[]; }
+        __global__ void k(int* out) {
+          a::b::outer[threadIdx.x] = threadIdx.x + 1;
+          __syncthreads();
+          out[threadIdx.x] = a::cells<int>()[0] + unnamed[1];
+        }",
+    );
+    project.write(
+        "k.toml",
+        "sources = [\"k.cu\"]\nreference = \"host\"\nbuffers.out = { type = \"i32\", len = 2 }
+        launch = [{ kernel = \"k\", grid = 1, block = 2, shared_bytes = 8, args = [\"out\"] }]",
+    );
+    project.run("check k.toml --toolchain 13.0 --profile release").gives(0, "pass");
+}

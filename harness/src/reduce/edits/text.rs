@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text::{COMMENT_OR_STRING, pattern};
+
 pub type Span = Range<usize>;
 
 /// Replaces one span of one file.
@@ -106,12 +108,8 @@ fn indent(text: &str) -> String {
 /// Comments, strings, words and single marks. A member or a PTX modifier keeps its `.` or `->`.
 pub fn tokens(text: &str) -> impl Iterator<Item = (Span, &str)> {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        let kinds = [
-            r"//.*|(?s:/\*.*?\*/)",
-            r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'"#,
-            r"(?:\.|->)?[0-9A-Za-z_$]+|%[A-Za-z_][0-9A-Za-z_$]*|\S",
-        ];
-        Regex::new(&kinds.join("|")).expect("a valid pattern")
+        let word_or_mark = r"(?:\.|->)?[0-9A-Za-z_$]+|%[A-Za-z_][0-9A-Za-z_$]*|\S";
+        pattern(&format!("{COMMENT_OR_STRING}|{word_or_mark}"))
     });
     TOKEN.find_iter(text).map(|found| (found.range(), found.as_str()))
 }

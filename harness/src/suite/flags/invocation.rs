@@ -117,6 +117,11 @@ impl Invocation {
 }
 
 impl Flags {
+    /// These flags with every float operation rounded as written.
+    pub fn strict(&self) -> Flags {
+        self.overridden_by(&Flags::new(["-fmad=false"]))
+    }
+
     /// These flags without what `winner` contradicts, and then `winner`. A profile that says anything
     /// about floats, the device's level or the architecture has the whole say on it.
     pub fn overridden_by(&self, winner: &Flags) -> Flags {

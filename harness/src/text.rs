@@ -1,0 +1,29 @@
+//! Small helpers for reading and writing source text. Pure.
+
+use regex::Regex;
+
+/// A comment or a string in C++ or PTX. Character literals are here so that `'"'` starts no string.
+pub const COMMENT_OR_STRING: &str = r#"//.*|(?s:/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'"#;
+
+/// A regular expression that warpdiff wrote itself.
+pub fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
+
+pub fn join(items: impl IntoIterator<Item = String>) -> String {
+    items.into_iter().collect::<Vec<_>>().join(", ")
+}
+
+/// The lines of a long list, in C++ or TOML.
+pub fn rows(items: impl Iterator<Item = String>) -> String {
+    let (mut text, mut width) = (String::new(), usize::MAX / 2);
+    for item in items {
+        if width + item.len() + 2 > 100 {
+            text += "\n ";
+            width = 1;
+        }
+        text += &format!(" {item},");
+        width += item.len() + 2;
+    }
+    text + "\n"
+}
