@@ -33,7 +33,7 @@ pub fn repro(Repro { output, target }: Repro) -> Result<u8> {
     let explanation =
         super::explain::conclude(&lab, &suspect.document, &Reach::default(), &mut terminal)?;
     let finding = explanation.of(&suspect.bad.result);
-    let bundle = Bundle::make(&engine, &suspect, finding.and_then(|finding| finding.stage))?;
+    let bundle = Bundle::make(&engine, &suspect, finding)?;
     bundle.write(&output, &repro_page(&suspect, &bundle, finding))?;
     terminal.finish(&repro_text(&bundle, &output, finding));
     Ok(u8::from(bundle.standing() == Standing::Contradicted))

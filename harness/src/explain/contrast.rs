@@ -68,7 +68,7 @@ impl Contrast {
                 return None;
             }
             let how = match (&bad.reason, good) {
-                (Some(reason), _) if bad.verdict.is_symptom() => reason.clone(),
+                (Some(reason), _) if !bad.verdict.is_passing() => reason.clone(),
                 (_, good) => {
                     format!("differs from {} within the tolerance", name(&lab.setting_of(good?)))
                 }

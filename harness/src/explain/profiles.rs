@@ -46,7 +46,11 @@ impl Lab<'_> {
         let flags = Flags::new(&setting.profile.flags);
         let is_strict =
             flags.float_mode() == crate::value::FloatMode::Strict && self.case.project().is_none();
-        if is_strict { setting.clone() } else { self.with(setting, "-fmad=false") }
+        if is_strict {
+            setting.clone()
+        } else {
+            self.with_flags(setting, flags.strict().words(), setting.profile.host_flags.clone())
+        }
     }
 
     pub(super) fn at_level(&self, setting: &Setting, level: u8) -> Setting {
@@ -55,7 +59,7 @@ impl Lab<'_> {
 
     /// The build in which the compiler does least.
     pub(super) fn plainest(&self, setting: &Setting) -> Setting {
-        let name = if self.case.is_ptx() { "O0" } else { "debug" };
+        let name = self.case.plainest_profile();
         self.setting(&setting.variant, setting.release, name, setting.arch)
     }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use regex::Regex;
 use walkdir::WalkDir;
 
 use super::Lab;
@@ -40,7 +39,7 @@ pub(super) fn of(case: &Case) -> Result<BTreeSet<String>> {
     texts.retain(Option::is_some);
     for source in &case.sources {
         if ![".o", ".a", ".ptx"].iter().any(|ending| source.ends_with(ending)) {
-            texts.push(headers.inline(&flags.forced_headers(), source.as_ref())?);
+            texts.push(headers.inline(&flags.forced_headers(), &case.folder.join(source))?);
         }
     }
     let files = case.project().map(|_| project_sources(case)).unwrap_or_default();
@@ -52,7 +51,7 @@ pub(super) fn of(case: &Case) -> Result<BTreeSet<String>> {
         .into_iter()
         .chain(INTRINSICS.map(|(name, _)| name));
     let is_there = |pattern: &&str| {
-        let pattern = Regex::new(pattern).expect("a valid pattern");
+        let pattern = crate::text::pattern(pattern);
         texts.iter().any(|text| text.as_ref().is_none_or(|text| pattern.is_match(text)))
     };
     Ok(patterns.filter(is_there).map(str::to_owned).collect())

@@ -204,6 +204,9 @@ fn of_front_end(
             "the PTX itself gives this result, so the case may expect the wrong one",
         ));
     }
+    if let Some(doubt) = doubt_of_source(lab, contrast) {
+        return Ok(Finding::unknown(None, format!("the PTX decides it, but {doubt}")));
+    }
     let stage =
         if Flags::new(&contrast.bad.profile.flags).is_lto() { Stage::Nvlink } else { Stage::Cicc };
     let (Ok(on_host), Some(exact)) = (lab.on_host(&contrast.bad)?, evaluated.evidence.outputs())
@@ -213,9 +216,6 @@ fn of_front_end(
             "the PTX decides it, but no run on the CPU can say that it is wrong",
         ));
     };
-    if let Some(doubt) = doubt_of_source(lab, contrast) {
-        return Ok(Finding::unknown(None, format!("the PTX decides it, but {doubt}")));
-    }
     // `expect` is no second opinion here: it may have come from a CPU, which is free to order
     // evaluations otherwise.
     let plain = lab.evaluate(&Probe::from(&lab.plainest(&contrast.bad)))?;

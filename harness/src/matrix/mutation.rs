@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text::pattern;
 const OPPOSITES: [(&str, &str); 9] = [
     ("add", "sub"),
     ("addc", "subc"),
@@ -58,10 +59,6 @@ struct Instruction<'a> {
     guard: &'a str,
     opcode: Vec<&'a str>,
     operands: Vec<&'a str>,
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
 }
 
 fn instructions(ptx: &str) -> Vec<Instruction<'_>> {

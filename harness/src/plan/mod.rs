@@ -54,11 +54,7 @@ pub struct Baseline {
 impl Baseline {
     /// The profile that all others are held to; none if each is held to itself on another release.
     pub fn profile_for(&self, case: &Case) -> Option<String> {
-        let usual = match case.project() {
-            Some(_) => Profile::AS_BUILT,
-            None if case.is_ptx() => "O0",
-            None => "debug",
-        };
+        let usual = case.project().map_or(case.plainest_profile(), |_| Profile::AS_BUILT);
         let is_excluded = !case.profiles.iter().any(|name| name == usual);
         let own = case.profiles.first().filter(|_| is_excluded).map_or(usual, String::as_str);
         self.profile.clone().or(self.release.is_none().then(|| own.to_owned()))

@@ -28,7 +28,7 @@ pub fn first_checks(suspect: &Suspect) -> Result<Checks> {
     let Suspect { case, axes, .. } = suspect;
     let (bad, is_kernel) = (probe(&suspect.bad), case.kernel().is_some());
     let named = |name| Profile::find(name, &axes.known_profiles).cloned().map_err(Error::Input);
-    let least = named(if case.is_ptx() { "O0" } else { "debug" })?;
+    let least = named(case.plainest_profile())?;
     // Another variant is another source. With no passing cell, the usual baseline may yet be one.
     let passing =
         suspect.good.iter().find(|good| good.setting.variant == suspect.bad.setting.variant);

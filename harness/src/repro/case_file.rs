@@ -15,8 +15,8 @@ use crate::value::{Tolerances, Value};
 
 const FOLDER: &str = "case";
 
-/// The case file comes first.
-pub fn write(job: &Job, stage: Stage) -> Result<Files> {
+/// The case file comes first. Without a `stage`, it has no `known_bug`.
+pub fn write(job: &Job, stage: Option<Stage>) -> Result<Files> {
     let parts = flatten(job.case, &job.case.sources, &job.bad.search, &job.privacy)?;
     let (mut names, mut sources) = (Vec::<String>::new(), Files::new());
     for (index, part) in parts.into_iter().enumerate() {
@@ -29,7 +29,11 @@ pub fn write(job: &Job, stage: Stage) -> Result<Files> {
     let (mut text, beside) = case.to_toml(Stated { timeout: true, compile_timeout: is_hang });
     let cells: Vec<_> =
         suspect.document.cells.iter().filter(|it| it.variant == bad.variant).collect();
-    text += &known_bug::entries(&cells, &suspect.axes.known_profiles, bad.verdict, stage);
+    text.extend(
+        stage.map(|stage| {
+            known_bug::entries(&cells, &suspect.axes.known_profiles, bad.verdict, stage)
+        }),
+    );
     let files = [(case.file_name(), text.into_bytes())].into_iter().chain(sources).chain(beside);
     Ok(files.map(|(name, bytes)| (Path::new(FOLDER).join(name), bytes)).collect())
 }

@@ -23,6 +23,7 @@ pub use verify::{Method, Seen, Trial};
 
 use crate::build::Product;
 use crate::error::Result;
+use crate::explain::{Cause, Finding};
 use crate::matrix::{CellResult, Engine, Suspect};
 use crate::output::{Files, OutputFolder};
 use crate::suite::{Kind, Stage};
@@ -71,8 +72,8 @@ pub enum Standing {
 }
 
 impl Bundle {
-    /// `stage` is for the case's `known_bug`. Without one, it is the likeliest.
-    pub fn make(engine: &Engine, suspect: &Suspect, stage: Option<Stage>) -> Result<Bundle> {
+    /// `finding` is what `explain` makes of the bad cell.
+    pub fn make(engine: &Engine, suspect: &Suspect, finding: Option<&Finding>) -> Result<Bundle> {
         let job = Job::new(engine, suspect)?;
         let checker = job.runs().then(|| match &job.case.kind {
             Kind::Kernel(kernel) => {
@@ -91,7 +92,12 @@ impl Bundle {
         });
 
         let mut files = vec![(PathBuf::from(SOURCE), source.into_bytes())];
-        files.extend(case_file::write(&job, stage.unwrap_or_else(|| likeliest_stage(&job)))?);
+        let stage = match finding.map(|finding| (finding.cause, finding.stage)) {
+            Some((Cause::SourceBug | Cause::FloatFlag | Cause::MathLibrary, _)) => None,
+            Some((_, Some(stage))) => Some(stage),
+            _ => Some(likeliest_stage(&job)),
+        };
+        files.extend(case_file::write(&job, stage)?);
         let checked = job
             .answers
             .iter()

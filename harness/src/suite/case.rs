@@ -210,6 +210,11 @@ impl Case {
         self.buffer(name)?.contents.given()
     }
 
+    /// The name of the profile under which the compiler does least to it.
+    pub fn plainest_profile(&self) -> &'static str {
+        if self.is_ptx() { "O0" } else { "debug" }
+    }
+
     /// Whether every source is PTX, so that no front end runs.
     pub fn is_ptx(&self) -> bool {
         !self.sources.is_empty() && self.sources.iter().all(|source| source.ends_with(".ptx"))

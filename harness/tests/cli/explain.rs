@@ -124,7 +124,7 @@ fn what_the_source_leaves_open_is_not_held_against_the_compiler() {
         ("", BY_PROFILE, ""),
         (
             peek,
-            "out[t] = 1; const int a = peek(out + t); out[t] = 5; out[t] = a + peek(out + t);",
+            "__shared__ int s[4]; ((volatile int*)s)[t] = 1; const int a = peek(s + t); ((volatile int*)s)[t] = 5; out[t] = a + peek(s + t);",
             "",
         ),
         (next, "int i = 0; out[t] = less(next(i), next(i));", "expect = [1, 1, 1, 1]"),

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::suite::reader::did_you_mean;
+use crate::text::pattern;
 use crate::value::ScalarType::{self, *};
 
 pub struct Entry {
@@ -35,10 +36,6 @@ pub enum Use {
     IntegerOrPointer,
     /// A struct, or untyped bits: only the size is known.
     Opaque,
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
 }
 
 pub fn read_all(modules: &[Cow<str>]) -> Vec<Entry> {
