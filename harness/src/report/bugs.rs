@@ -41,7 +41,7 @@ pub fn bugs_page(documents: &[Document]) -> String {
             releases.iter().copied().map(entry).collect::<Vec<_>>().join(" | ")
         );
     }
-    page += "\n| Case | What goes wrong | Stage | Profiles | Report |\n| --- | --- | --- | --- | --- |\n";
+    page += "\n| Case | About | Stage | Profiles | Report |\n| --- | --- | --- | --- | --- |\n";
     for case in cases {
         let hits = || {
             cells
