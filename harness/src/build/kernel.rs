@@ -79,6 +79,16 @@ impl Job<'_> {
         Ok(Image { flaw: self.check_codegen(&image)?, ..image })
     }
 
+    /// The digest of the machine code that other PTX would give in this cell.
+    pub(super) fn code_of(&self, modules: Modules) -> Result<Option<Digest>, Halt> {
+        let cubin = match self.recipe.route {
+            Route::Staged => self.assemble(modules)?,
+            Route::LinkPtx => self.device_link(modules, "-cubin", "linked.cubin")?,
+            _ => return Ok(None),
+        };
+        Ok(Some(code_digest(&cubin)))
+    }
+
     /// A source's PTX, under the file name `name`.
     fn front_end(&self, name: String, source: &str) -> Result<(String, Blob), Halt> {
         if source.ends_with(".ptx") {

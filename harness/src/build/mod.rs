@@ -118,6 +118,21 @@ struct Job<'a> {
 }
 
 impl Builder {
+    /// Whether an image's PTX, which may have been edited, still gives the image's machine code.
+    pub fn gives_same_code(
+        &self,
+        case: &Case,
+        cell: &Cell,
+        recipe: &Recipe,
+        image: &Image,
+    ) -> Result<bool> {
+        match (Job { builder: self, case, cell, recipe }).code_of(image.ptx.clone()) {
+            Ok(code) => Ok(code == Some(image.code)),
+            Err(Halt::Failed(_)) => Ok(false),
+            Err(Halt::Error(error)) => Err(error),
+        }
+    }
+
     pub fn build(&self, case: &Case, cell: &Cell, recipe: &Recipe) -> Result<Build> {
         let job = Job { builder: self, case, cell, recipe };
         let (words, product) = match &case.kind {

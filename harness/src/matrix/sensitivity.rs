@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::Subject;
-use super::mutation::mutants;
+use super::mutation::{Mutant, mutants};
+use super::{Subject, Supply};
 use crate::build::{Builder, Image, Product};
 use crate::error::Result;
 use crate::execute::{Executor, evaluate};
@@ -21,13 +21,20 @@ pub struct Sensitivity {
     /// Or why none could be planted.
     pub planted: Result<usize, String>,
     pub missed: Vec<String>,
+    /// Edits that ptxas turns into the same machine code. They are no faults, and not among `planted`.
+    pub idle: usize,
 }
 
 impl Subject {
     /// Plants up to `most` faults, one at a time, in the PTX of the case's last profile on its first variant.
     pub(super) fn sensitivity(&self, builder: &Builder, most: usize) -> Result<Sensitivity> {
         let unmeasured = |why: String| {
-            Ok(Sensitivity { case: self.case.name.clone(), planted: Err(why), missed: Vec::new() })
+            Ok(Sensitivity {
+                case: self.case.name.clone(),
+                planted: Err(why),
+                missed: Vec::new(),
+                idle: 0,
+            })
         };
         let Some((cell, supply)) =
             self.cells.iter().rfind(|(cell, _)| cell.variant == self.cells[0].0.variant)
@@ -91,25 +98,42 @@ impl Subject {
         let chosen = (0..most.min(all.len()))
             .into_par_iter()
             .map(|pick| &all[pick * all.len() / most.min(all.len())]);
-        let verdicts: Vec<(Verdict, String)> = chosen
-            .map(|(module, mutant)| {
-                let mut image = image.clone();
-                image.ptx[*module].1 = Arc::new(mutant.apply(&texts[*module]).into_bytes().into());
-                let verdict = judge(&[original.clone(), evidence(&case, cell, &image)]).verdict;
-                (verdict, format!("{}:{mutant}", image.ptx[*module].0))
+        let assembler = Builder::throwaway()?;
+        let try_out = |(module, mutant): &(usize, Mutant)| {
+            let mut image = image.clone();
+            image.ptx[*module].1 = Arc::new(mutant.apply(&texts[*module]).into_bytes().into());
+            Ok(match (judge(&[original.clone(), evidence(&case, cell, &image)]).verdict, supply) {
+                (Verdict::Skipped, _) => Fate::Invalid,
+                (verdict, _) if verdict.is_failing() => Fate::Caught,
+                (_, Supply::Recipe(recipe))
+                    if assembler.gives_same_code(&case, cell, recipe, &image)? =>
+                {
+                    Fate::Idle
+                }
+                _ => Fate::Missed(format!("{}:{mutant}", image.ptx[*module].0)),
             })
-            // Some changes make an instruction that does not exist.
-            .filter(|(verdict, _)| *verdict != Verdict::Skipped)
-            .collect();
+        };
+        let fates: Vec<Fate> = chosen.map(try_out).collect::<Result<_>>()?;
         crate::process::check_interrupt()?;
-        let planted = Ok(verdicts.len());
-        let missed = verdicts
-            .into_iter()
-            .filter(|(verdict, _)| !verdict.is_failing())
-            .map(|(_, mutant)| mutant)
-            .collect();
-        Ok(Sensitivity { case: case.name, planted, missed })
+        let (mut caught, mut missed, mut idle) = (0, Vec::new(), 0);
+        for fate in fates {
+            match fate {
+                Fate::Caught => caught += 1,
+                Fate::Missed(mutant) => missed.push(mutant),
+                Fate::Idle => idle += 1,
+                Fate::Invalid => {}
+            }
+        }
+        Ok(Sensitivity { case: case.name, planted: Ok(caught + missed.len()), missed, idle })
     }
+}
+
+enum Fate {
+    Caught,
+    Missed(String),
+    Idle,
+    /// The edit made an instruction that does not exist.
+    Invalid,
 }
 
 /// Evaluates an image as if the evaluator were the hardware, so that no value is in doubt.

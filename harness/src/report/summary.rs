@@ -157,7 +157,8 @@ pub fn sensitivity_text(cases: &[Sensitivity], shown: usize) -> String {
         (cases.iter().flat_map(|case| &case.planted), cases.iter().map(|case| case.missed.len()));
     let measured = count(planted.clone().count(), "case");
     harmless(&format!(
-        "{text}\n{measured} caught {} planted faults",
-        share(planted.sum(), missed.sum())
+        "{text}\n{measured} caught {} planted faults\nleft out, since ptxas makes the same machine code of them: {}",
+        share(planted.sum(), missed.sum()),
+        count(cases.iter().map(|case| case.idle).sum(), "edit")
     ))
 }

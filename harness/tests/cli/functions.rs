@@ -20,6 +20,18 @@ fn init_gives_a_suite_that_passes_and_overwrites_nothing() {
 }
 
 #[test]
+fn an_edit_that_changes_no_machine_code_is_not_a_missed_fault() {
+    let project = Project::new();
+    // How the index is widened cannot matter once it is narrowed again, but the 1000 would with more threads.
+    let body = r#"unsigned long long wide; unsigned low;
+        asm("cvt.u64.u32 %0, %1;" : "=l"(wide) : "r"(t));
+        asm("cvt.u32.u64 %0, %1;" : "=r"(low) : "l"(wide));
+        out[t] = low + (t == 1000);"#;
+    project.kernel("k", "i32", body, "", "expect = [0, 1, 2, 3]");
+    project.run("sensitivity k").exits(0).says("1001`").says("of them: 1 edit");
+}
+
+#[test]
 fn every_variant_is_built_and_one_that_disagrees_is_named() {
     let source =
         "__device__ int f(int x) {\n#ifdef __CUDACC_RDC__\n return 1;\n#endif\n return x >> 1; }
