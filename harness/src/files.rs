@@ -1,4 +1,4 @@
-//! The few file operations that must be safe when several processes do them at once.
+//! The few operations on files and paths that several modules need.
 
 use std::fs::{self, File, Permissions};
 use std::io::Write;
@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry};
+use serde::Serialize;
 use tempfile::TempDir;
 
 use crate::digest::Digest;
@@ -22,6 +23,16 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     file.write_all(bytes).cannot("write", path)?;
     file.persist(path).cannot("write", path)?;
     Ok(())
+}
+
+/// Writes in place, not by renaming, since the path may be a pipe or `/dev/stdout`.
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    let text = serde_json::to_string_pretty(value).cannot("write", path)? + "\n";
+    fs::write(path, text).cannot("write", path)
+}
+
+pub fn has_ending(path: &Path, endings: &[&str]) -> bool {
+    path.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known))
 }
 
 /// The folder that holds `path`, which is `.` for a bare name.

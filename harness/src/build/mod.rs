@@ -43,6 +43,15 @@ pub struct Build {
     pub product: Result<Product, Failure>,
 }
 
+impl Build {
+    pub fn image(&self) -> Option<&Image> {
+        match &self.product {
+            Ok(Product::Kernel(image)) => Some(image),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Product {
     Kernel(Image),

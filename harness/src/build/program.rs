@@ -9,7 +9,7 @@ use super::cache::Made;
 use super::step::{Reads, Step, Tool};
 use super::{Executable, Failure, Halt, Job, Product};
 use crate::generate;
-use crate::suite::Verdict;
+use crate::suite::{Verdict, is_prebuilt};
 
 /// How nvcc says that device code reaches into another file. The second is only a warning, and
 /// the program that it gives is silently wrong.
@@ -28,10 +28,6 @@ static NEEDS_RDC: LazyLock<Regex> = LazyLock::new(|| {
 /// Leaves the code as it is, but marks in the cache the objects that were found to need `-rdc`.
 const FOUND_NECESSARY: &str = "-DWARPDIFF_NEEDS_RDC";
 
-fn is_prebuilt(source: &str) -> bool {
-    source.ends_with(".o") || source.ends_with(".a")
-}
-
 impl Job<'_> {
     /// The plain nvcc arguments for the cell, and what they would make.
     pub(super) fn program(&self) -> (Vec<String>, Result<Product, Halt>) {
@@ -48,7 +44,7 @@ impl Job<'_> {
         let is_known = sources.all(|source| {
             with_rdc.runner().cached(&with_rdc.object_step(source, &marked)).is_some()
         });
-        if !is_known || self.case.sources.iter().all(|source| is_prebuilt(source)) {
+        if !is_known || self.case.sources.iter().all(is_prebuilt) {
             match self.executable(&["-c"]) {
                 Ok((_, log)) | Err(Halt::Failed(Failure { message: log, .. }))
                     if NEEDS_RDC.is_match(&log) => {}

@@ -6,6 +6,7 @@ use super::options::Target;
 use super::run::check_destination;
 use crate::error::{Context, Error, Result};
 use crate::explain::{self, Explanation, Lab, Reach};
+use crate::files;
 use crate::matrix::{CellResult, Document, Engine, Event, Pack};
 use crate::report::{Terminal, explanation_text};
 use crate::suite::Case;
@@ -63,8 +64,7 @@ pub fn explain(Explain { pack, from, json, target }: Explain) -> Result<u8> {
     };
     Terminal::print(&explanation_text(&explanation));
     if let Some(path) = json {
-        let text = serde_json::to_string_pretty(&explanation).cannot("write", &path)? + "\n";
-        std::fs::write(&path, text).cannot("write", &path)?;
+        files::write_json(&path, &explanation)?;
     }
     Ok(if explanation.findings.iter().any(|finding| finding.failing) {
         1

@@ -5,7 +5,6 @@ use super::lab::{Lab, Probe};
 use super::profiles::name;
 use super::{Cause, Finding};
 use crate::error::Result;
-use crate::execute::digest_of;
 use crate::generate::{INTRINSICS, intrinsic_header};
 use crate::matrix::Setting;
 use crate::suite::Flags;
@@ -103,13 +102,11 @@ fn blame(
     let mut effects = effects(lab, &contrast.bad, mode)?;
     if mode == FloatMode::Fast {
         lab.prepare(effects.iter().map(|effect| Probe::from(&effect.setting)))?;
-        let bits = |setting: &Setting| {
-            Ok::<_, crate::error::Error>(lab.run(setting)?.evidence.outputs().map(digest_of))
-        };
         let mut showing = Vec::new();
         for effect in effects {
             if strict.shows(lab, &effect.setting)? == Some(true) {
-                showing.push((bits(&effect.setting)? == bits(&contrast.bad)?, effect));
+                let is_same = lab.run(&effect.setting)?.bits() == lab.run(&contrast.bad)?.bits();
+                showing.push((is_same, effect));
             }
         }
         let is_whole = showing.iter().any(|(is_same, _)| *is_same);

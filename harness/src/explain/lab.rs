@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex};
 use rayon::prelude::*;
 
 use crate::build::{Build, Failure, Image, Product};
+use crate::digest::Digest;
 use crate::error::Result;
-use crate::execute::{Executor, evaluate};
+use crate::execute::{Executor, digest_of, evaluate};
 use crate::generate;
 use crate::judge::{Evidence, Site};
 use crate::matrix::{CellResult, Engine, Pack, Setting};
@@ -57,18 +58,16 @@ impl From<&Setting> for Probe {
 
 impl Trial {
     pub fn image(&self) -> Option<&Image> {
-        image_of(&self.build)
+        self.build.image()
+    }
+
+    /// Equal for trials whose outputs are the very same.
+    pub fn bits(&self) -> Option<Digest> {
+        self.evidence.outputs().map(digest_of)
     }
 
     pub fn failure(&self) -> Option<&Failure> {
         self.build.product.as_ref().err().or_else(|| self.evidence.runs.first()?.as_ref().err())
-    }
-}
-
-pub(super) fn image_of(build: &Build) -> Option<&Image> {
-    match &build.product {
-        Ok(Product::Kernel(image)) => Some(image),
-        _ => None,
     }
 }
 
@@ -182,7 +181,7 @@ impl<'a> Lab<'a> {
                 let (_, own) = self.build(&setting.into())?;
                 let (_, other) = self
                     .build(&Probe(Setting { release: *release, ..setting.clone() }, Twist::None))?;
-                let Some((own, other)) = image_of(&own).zip(image_of(&other)) else {
+                let Some((own, other)) = own.image().zip(other.image()) else {
                     return Ok(None);
                 };
                 kernel.function = None;

@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 
 use super::contrast::Contrast;
-use super::lab::{Lab, Probe, Twist, image_of};
+use super::lab::{Lab, Probe, Twist};
 use super::{Cause, Finding, signs};
 use crate::error::Result;
-use crate::execute::{digest_of, library_functions, sample_function};
+use crate::execute::{library_functions, sample_function};
 use crate::matrix::Setting;
 use crate::value::{Allowance, Difference, Value};
 
@@ -30,19 +30,16 @@ pub(super) fn changed(
         return Ok(None);
     };
     // The library is the same at every level, so the plainest build must give these very results.
-    let bits = |setting: &Setting| {
-        Ok::<_, crate::error::Error>(lab.run(setting)?.evidence.outputs().map(digest_of))
-    };
     let plain = lab.plainest(&contrast.bad);
     if contrast.shows(lab, &plain)? != Some(true)
-        || bits(&plain)?.is_none()
-        || bits(&plain)? == bits(&lab.plainest(good))?
+        || lab.run(&plain)?.bits().is_none()
+        || lab.run(&plain)?.bits() == lab.run(&lab.plainest(good))?.bits()
     {
         return Ok(None);
     }
     evidence.push(format!("the debug builds of {} and {} differ too", good.release, plain.release));
     let [old, new] = [lab.build(&probe(lab, good))?.1, lab.build(&probe(lab, &plain))?.1];
-    let Some((old, new)) = image_of(&old).zip(image_of(&new)) else { return Ok(None) };
+    let Some((old, new)) = old.image().zip(new.image()) else { return Ok(None) };
     let compare = |name: String| {
         let [old, new] = [old, new].map(|image| sample_function(image, &name).map(Value::Array));
         Some((name, new?.compare(&old?, &Allowance::EXACT)?))

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::execute::Executor;
 use crate::matrix::Setting;
 use crate::process::quote;
-use crate::suite::{Flags, Release, Verdict};
+use crate::suite::{Flags, Release, Verdict, is_prebuilt};
 
 /// From the least costly to the most.
 pub(super) const WORKAROUNDS: [&str; 4] = ["-Xptxas -O2", "-Xptxas -O1", "-Xptxas -O0", "-G"];
@@ -155,11 +155,7 @@ pub(super) fn files_of(lab: &Lab, setting: &Setting) -> Result<Vec<PathBuf>> {
     Ok(match lab.build(&setting.into())?.1.product {
         Ok(Product::Project(tree)) => tree.sources,
         Ok(Product::Program(_)) => {
-            let compiled = lab
-                .case
-                .sources
-                .iter()
-                .filter(|source| !source.ends_with(".o") && !source.ends_with(".a"));
+            let compiled = lab.case.sources.iter().filter(|source| !is_prebuilt(source));
             compiled.map(PathBuf::from).collect()
         }
         _ => Vec::new(),

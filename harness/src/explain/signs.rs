@@ -7,8 +7,9 @@ use walkdir::WalkDir;
 
 use super::Lab;
 use crate::error::Result;
+use crate::files::has_ending;
 use crate::generate::{Headers, INTRINSICS};
-use crate::suite::{Case, Flags};
+use crate::suite::{Case, Flags, is_prebuilt};
 
 const MAX_BYTES: usize = 64 << 20;
 
@@ -35,10 +36,11 @@ pub(super) fn of(case: &Case) -> Result<BTreeSet<String>> {
         max_bytes: MAX_BYTES,
         mark: &|_| String::new(),
     };
-    let mut texts = vec![case.kernel().map(|kernel| format!("{:?}", kernel.function))];
-    texts.retain(Option::is_some);
+    // None stands for text that could not be read, and so might have anything.
+    let mut texts = Vec::new();
+    texts.extend(case.kernel().map(|kernel| Some(format!("{:?}", kernel.function))));
     for source in &case.sources {
-        if ![".o", ".a", ".ptx"].iter().any(|ending| source.ends_with(ending)) {
+        if !is_prebuilt(source) && !source.ends_with(".ptx") {
             texts.push(headers.inline(&flags.forced_headers(), &case.folder.join(source))?);
         }
     }
@@ -63,11 +65,7 @@ fn project_sources(case: &Case) -> Vec<PathBuf> {
             || !(entry.file_name() == "CMakeFiles"
                 || entry.file_name().to_string_lossy().starts_with('.'))
     });
-    let is_source = |path: &PathBuf| {
-        path.extension().is_some_and(|ending| {
-            ["cu", "cuh", "h", "hpp", "inl"].iter().any(|known| ending == *known)
-        })
-    };
+    let is_source = |path: &PathBuf| has_ending(path, &["cu", "cuh", "h", "hpp", "inl"]);
     entries.flatten().map(|entry| entry.into_path()).filter(is_source).collect()
 }
 

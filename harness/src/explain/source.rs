@@ -123,7 +123,7 @@ impl Lab<'_> {
             return skipped("the pack lacks this build, which `warpdiff pack --explain` adds");
         };
         let product =
-            self.engine.build_for_host(&self.case, kernel, toolchain)?.map(Product::Program);
+            self.engine.builder().build_host(&self.case, kernel, toolchain)?.map(Product::Program);
         let (cell, build) =
             (self.build(&Probe::from(setting))?.0, Build { command: None, product });
         self.builds.lock().unwrap().insert(key, (cell, build.clone()));

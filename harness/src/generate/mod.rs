@@ -56,7 +56,7 @@ fn include(case: &Case, source: &str) -> String {
 }
 
 /// A source's text. One that has gone is the compiler's to report.
-pub fn text_of(case: &Case, source: &str) -> String {
+fn text_of(case: &Case, source: &str) -> String {
     String::from_utf8_lossy(&std::fs::read(case.folder.join(source)).unwrap_or_default())
         .into_owned()
 }

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::build::{Build, Product};
+use crate::build::Build;
 use crate::error::{Context, Result};
 use crate::execute::{Driver, Executor, Outputs, digest_of};
+use crate::files;
 use crate::judge::{self, Evidence, Finding, Judgement};
 use crate::snapshot::{Changes, Snapshot};
 use crate::suite::{Arch, Case, Release, Verdict};
@@ -109,9 +110,7 @@ impl Document {
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        let text = serde_json::to_string_pretty(self).cannot("write", path)? + "\n";
-        // Not by renaming, since the path may be a pipe or `/dev/stdout`.
-        std::fs::write(path, text).cannot("write", path)
+        files::write_json(path, self)
     }
 
     /// 0 if nothing was found, 1 for findings, and 3 if no cell was judged.
@@ -170,10 +169,7 @@ pub(super) fn describe(
             .map(digest_of)
             .and_then(|digest| groups.iter().position(|(other, ..)| *other == digest))
             .map(letter),
-        code: match &build.product {
-            Ok(Product::Kernel(image)) => Some(image.code.short()),
-            _ => None,
-        },
+        code: build.image().map(|image| image.code.short()),
         command: build.command.clone(),
         differences: judgement.findings,
         known_bug: judgement.known_bug,

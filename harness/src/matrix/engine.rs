@@ -70,7 +70,7 @@ impl Engine {
         axes: &Axes,
         store: Option<&Store>,
     ) -> Result<Vec<Subject>> {
-        let plan = |case| Subject::plan(case, axes, store, self);
+        let plan = |case| Subject::plan(case, axes, store, &self.builder);
         self.pool.install(|| cases.into_par_iter().with_max_len(1).map(plan).collect())
     }
 

@@ -8,7 +8,6 @@ mod pack;
 mod probe;
 mod progress;
 mod sensitivity;
-mod standalone;
 mod suspect;
 mod tasks;
 
@@ -20,7 +19,7 @@ pub use choices::{Choices, ExecutorChoice, Wanted};
 pub use document::{CaseResult, CellResult, Document};
 pub use engine::Engine;
 pub use pack::{Pack, Probes};
-pub use probe::{Setting, build_with, run_on_host_with};
+pub use probe::{Setting, build_with, run_on_host};
 pub use sensitivity::Sensitivity;
 pub use suspect::{Pick, Suspect};
 
@@ -81,9 +80,9 @@ impl Subject {
         mut case: Case,
         axes: &Axes,
         store: Option<&Store>,
-        engine: &Engine,
+        builder: &Builder,
     ) -> Result<Subject> {
-        let refusal = compute_host_reference(&mut case, axes, engine)?;
+        let refusal = compute_host_reference(&mut case, axes, builder)?;
         let snapshot = store.map(|store| store.read(&case)).transpose()?;
         let is_recorded = snapshot.as_ref().is_some_and(|snapshot| {
             let has = |name: &String| snapshot.records.0.keys().any(|key| key.profile == *name);
@@ -123,7 +122,7 @@ impl Subject {
 fn compute_host_reference(
     case: &mut Case,
     axes: &Axes,
-    engine: &Engine,
+    builder: &Builder,
 ) -> Result<Option<Failure>> {
     let kernel = case.kernel().filter(|_| case.reference.as_deref() == Some(HOST));
     let toolchain = axes
@@ -132,7 +131,7 @@ fn compute_host_reference(
         .flat_map(|slot| &slot.toolchain)
         .rfind(|toolchain| toolchain.host.is_ok());
     let Some((kernel, toolchain)) = kernel.zip(toolchain) else { return Ok(None) };
-    let outcome = engine.run_on_host(case, kernel, toolchain)?;
+    let outcome = run_on_host(builder, case, kernel, toolchain)?;
     let outputs = match outcome {
         Ok(outputs) => outputs,
         // No bug of nvcc's can excuse this.

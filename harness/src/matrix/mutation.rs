@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::text::pattern;
+
 const OPPOSITES: [(&str, &str); 9] = [
     ("add", "sub"),
     ("addc", "subc"),

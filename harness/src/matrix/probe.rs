@@ -5,10 +5,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Engine;
-use crate::build::{Build, Builder, Executable, Failure, Product};
+use crate::build::{Build, Builder, Failure, Product};
 use crate::error::Result;
 use crate::execute::{Check, Outcome, Sanitizer, run_host};
 use crate::plan::{self, Cell, Slot};
+use crate::process::Finished;
 use crate::suite::{Arch, Case, Kernel, Profile, Release, Verdict};
 use crate::toolchain::Toolchain;
 
@@ -27,6 +28,10 @@ impl Engine {
     /// Does `work` on the engine's threads, so that rayon's iterators in it keep to `--jobs`.
     pub fn in_pool<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.pool.install(work)
+    }
+
+    pub fn builder(&self) -> &Builder {
+        &self.builder
     }
 
     /// `slot` holds the setting's release.
@@ -59,6 +64,19 @@ impl Engine {
         gpu.run(case, product, cell.release, device).map(Some)
     }
 
+    /// Runs an executable that `toolchain` built, on a device that [`Engine::device_for`] gave.
+    pub fn run_file(
+        &self,
+        case: &Case,
+        toolchain: &Toolchain,
+        file: &Path,
+        args: &[String],
+        device: usize,
+    ) -> Result<Finished> {
+        let gpu = self.gpu.as_ref().expect("a device was chosen");
+        gpu.run_file(case, file, args, &toolchain.library_folders(), device)
+    }
+
     /// Runs a build under each tool of the compute-sanitizer at `tool`. None where there is no GPU for it.
     pub fn sanitize(
         &self,
@@ -69,26 +87,6 @@ impl Engine {
     ) -> Result<Option<Vec<(Sanitizer, Check)>>> {
         let found = self.gpu.as_ref().zip(self.device_for(case, cell)?);
         found.map(|(gpu, device)| gpu.sanitize(case, product, device, tool)).transpose()
-    }
-
-    /// Builds a kernel case for the CPU under UBSan.
-    pub fn build_for_host(
-        &self,
-        case: &Case,
-        kernel: &Kernel,
-        toolchain: &Toolchain,
-    ) -> Result<Result<Executable, Failure>> {
-        self.builder.build_host(case, kernel, toolchain)
-    }
-
-    /// Builds it so, and runs it.
-    pub fn run_on_host(
-        &self,
-        case: &Case,
-        kernel: &Kernel,
-        toolchain: &Toolchain,
-    ) -> Result<Outcome> {
-        run_on_host_with(&self.builder, case, kernel, toolchain)
     }
 }
 
@@ -108,8 +106,8 @@ pub fn build_with(
     Ok((cell, build))
 }
 
-/// [`Engine::run_on_host`], with a builder of the caller's.
-pub fn run_on_host_with(
+/// Builds a kernel case for the CPU under UBSan, and runs it.
+pub fn run_on_host(
     builder: &Builder,
     case: &Case,
     kernel: &Kernel,

@@ -11,7 +11,7 @@ use crate::files;
 use crate::generate::{self, Headers};
 use crate::matrix::Setting;
 use crate::output::free_name;
-use crate::suite::{Case, Contents, Flags, Kind};
+use crate::suite::{Case, Contents, Flags, Kind, is_prebuilt};
 use crate::text::pattern;
 use crate::value::Tolerances;
 
@@ -30,7 +30,7 @@ pub fn drafts(original: &Case, bad: &Setting) -> Result<Vec<Draft>> {
     let (prebuilt, paths): (Vec<PathBuf>, Vec<PathBuf>) = sources
         .iter()
         .map(|source| original.folder.join(source))
-        .partition(|path| path.extension().is_some_and(|ending| ending == "o" || ending == "a"));
+        .partition(|path| is_prebuilt(path));
     let mut case = bare(original);
     case.sources = prebuilt.iter().map(|path| path.display().to_string()).collect();
 

@@ -14,7 +14,7 @@ use crate::digest::Digest;
 use crate::error::Result;
 use crate::execute::{Executor, Outcome, evaluator};
 use crate::judge::{Evidence, Site};
-use crate::matrix::{Engine, Setting, build_with, run_on_host_with};
+use crate::matrix::{Engine, Setting, build_with, run_on_host};
 use crate::memo::Memo;
 use crate::plan::{Cell, Slot};
 use crate::suite::{BASE, Case, Verdict};
@@ -142,7 +142,7 @@ impl<'a> Workshop<'a> {
     pub fn run_on_host(&self, case: &Case, toolchain: &Toolchain) -> Result<Outcome> {
         let kernel = case.kernel().expect("only a kernel case has a host build");
         self.generated.lock().unwrap().insert(generate::host_program(case, kernel)?.into());
-        run_on_host_with(&self.builder, case, kernel, toolchain)
+        run_on_host(&self.builder, case, kernel, toolchain)
     }
 }
 

@@ -80,7 +80,7 @@ pub fn ptx(image: &Image) -> String {
 
 pub fn sass(job: &Job, side: &Side, image: &Image) -> Result<Result<String, String>> {
     match &image.cubin {
-        Some(cubin) => job.engine.disassemble(job.case, &side.toolchain, cubin),
+        Some(cubin) => job.engine.builder().disassemble(job.case, &side.toolchain, cubin),
         None => Ok(Err("the driver makes its machine code".to_owned())),
     }
 }

@@ -7,12 +7,12 @@ use super::answers::{self, Answers};
 use super::commands::{Commands, Form, Request};
 use super::flatten::{Part, flatten};
 use super::privacy::Privacy;
-use crate::build::{Build, Call, Product};
+use crate::build::{Build, Call};
 use crate::error::{Error, Result};
 use crate::generate;
 use crate::matrix::{Engine, Pick, Suspect};
 use crate::plan::Cell;
-use crate::suite::{Case, Flags, Kind, Verdict};
+use crate::suite::{Case, Flags, Kind, Verdict, is_prebuilt};
 use crate::toolchain::Toolchain;
 use crate::value::{Grade, Value};
 
@@ -63,7 +63,7 @@ pub fn check_case(case: &Case) -> Result<()> {
             "it is compiled by NVRTC; remove `compiler` to see whether nvcc fails too",
         );
     }
-    if let Some(built) = case.sources.iter().find(|it| it.ends_with(".o") || it.ends_with(".a")) {
+    if let Some(built) = case.sources.iter().find(|source| is_prebuilt(source)) {
         return refuse(case, &format!("{built} is built already; give its sources instead"));
     }
     let Kind::Program(how) = &case.kind else { return Ok(()) };
@@ -165,10 +165,7 @@ impl<'a> Job<'a> {
 
     /// A kernel case's launches, if either side built.
     pub fn calls(&self) -> Option<Vec<Call>> {
-        self.sides().find_map(|side| match &side.build.product {
-            Ok(Product::Kernel(image)) => Some(image.calls.clone()),
-            _ => None,
-        })
+        self.sides().find_map(|side| side.build.image()).map(|image| image.calls.clone())
     }
 
     pub fn commands(&self, side: &Side) -> Commands {

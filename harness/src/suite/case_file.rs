@@ -179,7 +179,7 @@ fn read_sources(table: &Table, kind: &Kind) -> Result<Vec<String>> {
 /// A source's path as a compiler can safely be given it.
 pub(super) fn source_name(path: &Path, endings: &[&str]) -> Result<String, String> {
     let name = check_nvcc_path(path)?;
-    if !path.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known)) {
+    if !files::has_ending(path, endings) {
         return Err(format!("{name} does not end in .{}", endings.join(" or .")));
     }
     Ok(if name.starts_with('-') { format!("./{name}") } else { name.to_owned() })

@@ -32,7 +32,7 @@ pub use function::{Function, KERNEL, Shape, Variant};
 pub use known_bug::{KnownBug, Stage};
 pub use library::Library;
 pub use profile::Profile;
-pub use program::{ProgramOptions, mentioned};
+pub use program::{ProgramOptions, is_prebuilt, mentioned};
 pub use project::{Glob, Project, Reading};
 pub use target::{Arch, Release};
 pub use verdict::Verdict;

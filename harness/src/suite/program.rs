@@ -13,6 +13,7 @@ use super::{
     stem,
 };
 use crate::error::{Context, Error, Result};
+use crate::files::has_ending;
 use crate::value::Tolerances;
 
 pub(super) const SOURCE_ENDINGS: &[&str] = &["cu", "cpp", "cc", "cxx", "c", "o", "a"];
@@ -149,7 +150,7 @@ pub fn mentioned(
         let mut candidates =
             Path::new(mention).ancestors().take_while(|path| path.file_name().is_some());
         let path = candidates.find(|path| is_inside(path) && folder.join(path).exists())?;
-        Some(path.components().filter(|part| *part != Component::CurDir).collect())
+        Some(without_dots(path))
     });
     Ok(found.collect())
 }
@@ -177,6 +178,15 @@ fn string_literals(source: &str) -> Vec<String> {
         .captures_iter(source)
         .filter_map(|found| Some(found.get(1)?.as_str().to_owned()))
         .collect()
+}
+
+/// Whether a source is an object or a library, which is linked as it is.
+pub fn is_prebuilt(source: impl AsRef<Path>) -> bool {
+    has_ending(source.as_ref(), &["o", "a"])
+}
+
+pub(super) fn without_dots(path: &Path) -> PathBuf {
+    path.components().filter(|part| *part != Component::CurDir).collect()
 }
 
 pub(super) fn is_inside(path: &Path) -> bool {
@@ -238,8 +248,7 @@ impl<'a> Data<'a> {
             let contents =
                 entry.file_type().is_file().then(|| std::fs::read(entry.path())).transpose();
             let within = place.join(entry.path().strip_prefix(&root).unwrap_or(entry.path()));
-            let name: PathBuf =
-                within.components().filter(|part| *part != Component::CurDir).collect();
+            let name = without_dots(&within);
             files.push((
                 name,
                 contents.map_err(|cause| format!("{}: {cause}", entry.path().display()))?,

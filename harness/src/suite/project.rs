@@ -1,6 +1,6 @@
 //! A program that has a build of its own, and rules for the files that a program writes.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
@@ -88,7 +88,7 @@ pub(super) fn read(table: &Table, folder: &Path) -> Result<Option<Project>> {
 pub(super) fn data_within(folder: &Path, path: &Path) -> Result<PathBuf, String> {
     let relative = path.strip_prefix(folder).unwrap_or(path);
     if super::program::is_inside(relative) && folder.join(relative).exists() {
-        Ok(relative.components().filter(|part| *part != Component::CurDir).collect())
+        Ok(super::program::without_dots(relative))
     } else {
         Err(format!("{} is not in the project's folder", path.display()))
     }

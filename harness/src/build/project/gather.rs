@@ -12,9 +12,10 @@ use object::read::elf::FileHeader;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use super::tree::{INTERMEDIATE, has_ending, is_elf};
+use super::tree::{INTERMEDIATE, is_elf};
 use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
+use crate::files::has_ending;
 use crate::suite::{DataFile, Project, mentioned};
 
 /// A pack is held in memory, with a copy of the tree for each cell.

@@ -12,7 +12,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
-use crate::files;
+use crate::files::{self, has_ending};
 use crate::suite::Glob;
 
 const MAX_BYTES: u64 = 8 << 30;
@@ -78,10 +78,6 @@ impl Drop for Private {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(&self.root);
     }
-}
-
-pub(super) fn has_ending(path: &Path, endings: &[&str]) -> bool {
-    path.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known))
 }
 
 pub(super) fn is_elf(path: &Path) -> bool {
