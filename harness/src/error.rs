@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use crate::exit::Exit;
+
 /// Why warpdiff could not do what was asked.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
@@ -15,6 +17,9 @@ pub enum Error {
     /// This machine lacks something, or an operation on it failed.
     #[error("{0}")]
     Machine(String),
+    /// A package client could not fetch something, which may be no fault of this machine's.
+    #[error("{0}")]
+    Download(String),
     /// A signal asked the process to stop.
     #[error("interrupted")]
     Interrupted,
@@ -24,12 +29,21 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     /// The process exit status that reports this error.
-    pub fn exit_status(&self) -> u8 {
+    pub fn exit_status(&self) -> Exit {
         match self {
-            Error::Refused(_) => 1,
-            Error::Input(_) => 2,
-            Error::Machine(_) => 3,
-            Error::Interrupted => 130,
+            Error::Refused(_) => Exit::Findings,
+            Error::Input(_) => Exit::BadInput,
+            Error::Machine(_) | Error::Download(_) => Exit::Cannot,
+            Error::Interrupted => Exit::Interrupted,
+        }
+    }
+
+    /// Puts the machine's or a download's trouble in other words, and leaves its kind as it is.
+    pub fn reworded(self, reword: impl FnOnce(String) -> String) -> Error {
+        match self {
+            Error::Machine(why) => Error::Machine(reword(why)),
+            Error::Download(why) => Error::Download(reword(why)),
+            other => other,
         }
     }
 }

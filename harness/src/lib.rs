@@ -6,6 +6,7 @@
 
 // Data flows down this list: no module uses one that comes after it.
 mod digest;
+mod exit;
 mod error;
 mod files;
 mod output;

@@ -2,13 +2,14 @@
 
 use super::options::Accept;
 use crate::error::{Error, Result};
+use crate::exit::Exit;
 use crate::files;
 use crate::matrix::Document;
 use crate::report::Terminal;
 use crate::snapshot::Store;
 use crate::suite::Suite;
 
-pub fn accept(options: Accept) -> Result<u8> {
+pub fn accept(options: Accept) -> Result<Exit> {
     let suite = Suite::nearest(&files::current_dir()?)?;
     let suite =
         suite.ok_or_else(|| Error::Input("there is no warpdiff.toml here or above".to_owned()))?;
@@ -61,5 +62,5 @@ pub fn accept(options: Accept) -> Result<u8> {
              or disagree on integers; a compiler bug belongs under `known_bug`.",
         );
     }
-    Ok(u8::from(refused > 0))
+    Ok(if refused > 0 { Exit::Findings } else { Exit::Clean })
 }

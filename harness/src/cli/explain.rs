@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::options::Target;
 use super::run::check_destination;
 use crate::error::{Context, Error, Result};
+use crate::exit::Exit;
 use crate::explain::{self, Explanation, Lab, Reach};
 use crate::files;
 use crate::matrix::{CellResult, Document, Engine, Event, Pack};
@@ -26,7 +27,7 @@ pub struct Explain {
     target: Target,
 }
 
-pub fn explain(Explain { pack, from, json, target }: Explain) -> Result<u8> {
+pub fn explain(Explain { pack, from, json, target }: Explain) -> Result<Exit> {
     json.as_deref().map(check_destination).transpose()?;
     let mut terminal = Terminal::default();
     let install = target.matrix.choices().install;
@@ -67,7 +68,7 @@ pub fn explain(Explain { pack, from, json, target }: Explain) -> Result<u8> {
         files::write_json(&path, &explanation)?;
     }
     Ok(if explanation.findings.iter().any(|finding| finding.failing) {
-        1
+        Exit::Findings
     } else {
         document.exit_status()
     })

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::options::{Matrix, executors};
 use super::run::check_destination;
 use crate::error::{Error, Result};
+use crate::exit::Exit;
 use crate::files;
 use crate::hunt::{self, Brief};
 use crate::matrix::{Choices, Engine, ExecutorChoice, Wanted};
@@ -57,7 +58,7 @@ pub struct Hunt {
     matrix: Matrix,
 }
 
-pub fn hunt(options: Hunt) -> Result<u8> {
+pub fn hunt(options: Hunt) -> Result<Exit> {
     let Hunt { executor, json, .. } = options;
     json.as_deref().map(check_destination).transpose()?;
     let (suite, mut choices) = (super::suite()?, options.matrix.choices());

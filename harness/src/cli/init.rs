@@ -1,6 +1,7 @@
 //! `init`.
 
 use crate::error::{Context, Error, Result};
+use crate::exit::Exit;
 use crate::files;
 use crate::report::Terminal;
 
@@ -10,7 +11,7 @@ const FILES: [(&str, &str); 3] = [
     ("cases/average.cu", include_str!("template/average.cu")),
 ];
 
-pub fn init() -> Result<u8> {
+pub fn init() -> Result<Exit> {
     let here = files::current_dir()?;
     if let Some((name, _)) =
         FILES.iter().find(|(name, _)| here.join(name).symlink_metadata().is_ok())
@@ -25,5 +26,5 @@ pub fn init() -> Result<u8> {
         Terminal::print(&format!("wrote {name}"));
     }
     Terminal::print("next: warpdiff run");
-    Ok(0)
+    Ok(Exit::Clean)
 }

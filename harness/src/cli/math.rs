@@ -8,6 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::options::{Matrix, Running};
 use super::run::check_destination;
 use crate::error::{Error, Result};
+use crate::exit::Exit;
 use crate::files;
 use crate::math::{self, Builds, Document, Function, Limit, Snapshot};
 use crate::matrix::{Engine, ExecutorChoice};
@@ -75,10 +76,10 @@ fn range(text: &str) -> Result<[f64; 2], String> {
     if low <= high { Ok([low, high]) } else { Err("the low end must come first".to_owned()) }
 }
 
-pub fn math(options: Math) -> Result<u8> {
+pub fn math(options: Math) -> Result<Exit> {
     if let Some(result) = &options.page {
         Terminal::print(report::math::page(&Document::read(result)?).trim_end());
-        return Ok(0);
+        return Ok(Exit::Clean);
     }
     let here = files::current_dir()?;
     let suite = Suite::nearest_config(&here)?;
@@ -111,27 +112,27 @@ pub fn math(options: Math) -> Result<u8> {
     terminal.finish(&report::math::text(&document, json.map(name).as_deref()));
     json.map(|path| files::write_json(path, &document)).transpose()?;
     match (&options.output, document.exit_status()) {
-        (Some(path), 0 | 1) => {
+        (Some(path), Exit::Clean | Exit::Findings) => {
             builds.write(path)?;
             Terminal::print(&format!(
                 "next, on the GPU machine: warpdiff math --pack {}",
                 name(path)
             ));
             // A build that failed is a finding of the run.
-            Ok(0)
+            Ok(Exit::Clean)
         }
         (_, status) => Ok(status),
     }
 }
 
-fn accept(result: &Path, folder: Option<&Path>) -> Result<u8> {
+fn accept(result: &Path, folder: Option<&Path>) -> Result<Exit> {
     let folder =
         folder.ok_or_else(|| Error::Input("there is no warpdiff.toml here or above".to_owned()))?;
     match Snapshot::accept(folder, &Document::read(result)?)? {
         0 => Err(Error::Input(format!("{} holds no measurements", result.display()))),
         taken => {
             Terminal::print(&format!("accepted {taken} results into {}", files::shown(folder)));
-            Ok(0)
+            Ok(Exit::Clean)
         }
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::run::check_destination;
 use crate::error::{Error, Result};
+use crate::exit::Exit;
 use crate::files;
 use crate::matrix::Document;
 use crate::report::{Terminal, harmless, summary_text};
@@ -18,7 +19,7 @@ pub struct Merge {
     output: Option<PathBuf>,
 }
 
-pub fn merge(Merge { result, output }: Merge) -> Result<u8> {
+pub fn merge(Merge { result, output }: Merge) -> Result<Exit> {
     output.as_deref().map(check_destination).transpose()?;
     let read = |path: &PathBuf| Ok((files::shown(path), Document::read(path)?));
     let results = result.iter().map(read).collect::<Result<_>>()?;

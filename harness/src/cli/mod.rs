@@ -20,7 +20,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::exit::Exit;
 use crate::suite::Suite;
 use crate::{files, process};
 use options::{Cli, Command};
@@ -30,6 +31,7 @@ pub fn main() -> ExitCode {
     crate::act_if_child();
     let cli = Cli::parse();
     process::stop_children_on_signals();
+    let tells_downloads = matches!(cli.command, Command::Toolchain { tempfail: true, .. });
     let status = match cli.command {
         Command::Run(options) => run::run(options),
         Command::Check(options) => run::check(options),
@@ -46,11 +48,14 @@ pub fn main() -> ExitCode {
         Command::Doctor => setup::doctor(),
         Command::Completions { shell } => setup::completions(shell),
         Command::Accept(options) => accept::accept(options),
-        Command::Toolchain(command) => toolchain::toolchain(command),
+        Command::Toolchain { command, .. } => toolchain::toolchain(command),
     };
     ExitCode::from(status.unwrap_or_else(|error| {
         eprintln!("error: {error}");
-        error.exit_status()
+        match error {
+            Error::Download(_) if tells_downloads => Exit::TryLater,
+            _ => error.exit_status(),
+        }
     }))
 }
 

@@ -51,8 +51,13 @@ pub enum Command {
     /// Start a suite in this folder, with one commented case
     Init,
     /// Install, list and remove nvcc releases
-    #[command(subcommand)]
-    Toolchain(Toolchain),
+    Toolchain {
+        /// Exit with 75, and not 3, if nothing but a download failed
+        #[arg(long, global = true)]
+        tempfail: bool,
+        #[command(subcommand)]
+        command: Toolchain,
+    },
     /// Say what this machine has, what it lacks, and how to get that
     Doctor,
     /// Print a script of completions for a shell

@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::options::Target;
 use crate::error::{Error, Result};
+use crate::exit::Exit;
 use crate::reduce::{self, End};
 use crate::report::{ReduceProgress, Terminal, reduction_text};
 use crate::suite::reader;
@@ -23,7 +24,7 @@ pub struct Reduce {
     target: Target,
 }
 
-pub fn reduce(options: Reduce) -> Result<u8> {
+pub fn reduce(options: Reduce) -> Result<Exit> {
     // What can be refused before the matrix runs is.
     if options.target.program.run.is_some() {
         return Err(Error::Input(reduce::NO_PROJECTS.to_owned()));
@@ -39,5 +40,5 @@ pub fn reduce(options: Reduce) -> Result<u8> {
     let reduction = reduce::reduce(&engine, &suspect, &folder, options.seconds, listener)?;
     drop(progress);
     Terminal::print(&reduction_text(&reduction));
-    if reduction.end == End::Interrupted { Err(Error::Interrupted) } else { Ok(0) }
+    if reduction.end == End::Interrupted { Err(Error::Interrupted) } else { Ok(Exit::Clean) }
 }

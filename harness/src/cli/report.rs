@@ -10,6 +10,7 @@ use serde::de::IgnoredAny;
 use super::run::check_destination;
 use crate::build::{Blob, Builder};
 use crate::error::{Context, Error, Result};
+use crate::exit::Exit;
 use crate::files;
 use crate::math;
 use crate::matrix::{Document, Upgrade};
@@ -67,7 +68,7 @@ struct Kind {
     functions: Option<IgnoredAny>,
 }
 
-pub fn report(options: Report) -> Result<u8> {
+pub fn report(options: Report) -> Result<Exit> {
     if let Some(path) = &options.output {
         check_destination(path)?;
         let real = path.canonicalize().ok();
@@ -98,7 +99,7 @@ fn compose(
     results: Vec<(String, Document)>,
     maths: &[math::Document],
     options: &Report,
-) -> Result<(String, u8), String> {
+) -> Result<(String, Exit), String> {
     let is_about_move = options.from.or(options.to).is_some();
     let format =
         options.format.or(options.output.as_deref().map(Format::of)).unwrap_or(Format::Text);

@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::options::Target;
 use crate::error::Result;
+use crate::exit::Exit;
 use crate::explain::{Lab, Reach};
 use crate::matrix::{Event, Suspect};
 use crate::report::{Terminal, repro_page, repro_text};
@@ -23,7 +24,7 @@ pub struct Repro {
     target: Target,
 }
 
-pub fn repro(Repro { output, target }: Repro) -> Result<u8> {
+pub fn repro(Repro { output, target }: Repro) -> Result<Exit> {
     repro::claim(&output)?;
     let mut terminal = Terminal::default();
     let (engine, case, axes) = Target { only_named_files: true, ..target }.open(&mut terminal)?;
@@ -36,5 +37,5 @@ pub fn repro(Repro { output, target }: Repro) -> Result<u8> {
     let bundle = Bundle::make(&engine, &suspect, finding)?;
     bundle.write(&output, &repro_page(&suspect, &bundle, finding))?;
     terminal.finish(&repro_text(&bundle, &output, finding));
-    Ok(u8::from(bundle.standing() == Standing::Contradicted))
+    Ok(if bundle.standing() == Standing::Contradicted { Exit::Findings } else { Exit::Clean })
 }

@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::options::{self, Matrix, Running};
 use super::program::{describe, forbid};
 use crate::error::{Context, Error, Result};
+use crate::exit::Exit;
 use crate::explain::pack_probes;
 use crate::files;
 use crate::matrix::{Engine, Event, ExecutorChoice, Pack, Part, Probes, Subject};
@@ -75,7 +76,7 @@ impl Work {
         Ok((subjects, axes, part))
     }
 
-    fn run(mut self, matrix: &Matrix, running: &Running, mut terminal: Terminal) -> Result<u8> {
+    fn run(mut self, matrix: &Matrix, running: &Running, mut terminal: Terminal) -> Result<Exit> {
         let run = Run::start(matrix, running)?;
         let (subjects, axes, part) =
             self.plan(matrix, running.shard, &run.engine, &mut terminal)?;
@@ -123,7 +124,7 @@ impl<'a> Run<'a> {
         store: Option<&Store>,
         mut terminal: Terminal,
         keep: Option<&Path>,
-    ) -> Result<u8> {
+    ) -> Result<Exit> {
         let mut document =
             self.engine.run(subjects, baseline, store, &mut |event| terminal.hear(event))?;
         document.shard = part.map(|part| part.run_by(self.executor));
@@ -138,7 +139,7 @@ impl<'a> Run<'a> {
     }
 }
 
-pub fn run(options: options::Run) -> Result<u8> {
+pub fn run(options: options::Run) -> Result<Exit> {
     let mut terminal = Terminal::default();
     let Some(path) = &options.pack else {
         return Work::of_suite(&options.filter)?.run(&options.matrix, &options.running, terminal);
@@ -162,7 +163,7 @@ pub fn run(options: options::Run) -> Result<u8> {
     run.finish(&pack.subjects, &pack.baseline, part, None, terminal, Some(&keep))
 }
 
-pub fn check(options: options::Check) -> Result<u8> {
+pub fn check(options: options::Check) -> Result<Exit> {
     let mut terminal = Terminal::default();
     Work::of_files(options.file, options.program, true, &mut terminal)?.run(
         &options.matrix,
@@ -171,7 +172,7 @@ pub fn check(options: options::Check) -> Result<u8> {
     )
 }
 
-pub fn pack(options: options::Pack) -> Result<u8> {
+pub fn pack(options: options::Pack) -> Result<Exit> {
     check_destination(&options.output)?;
     crate::matrix::check_replaceable(&options.output)?;
     let mut terminal = Terminal::default();
@@ -223,11 +224,11 @@ pub fn pack(options: options::Pack) -> Result<u8> {
     } else if is_empty {
         Err(Error::Machine("every cell was skipped, so the pack tests nothing".to_owned()))
     } else {
-        Ok(0)
+        Ok(Exit::Clean)
     }
 }
 
-pub fn sensitivity(options: options::Sensitivity) -> Result<u8> {
+pub fn sensitivity(options: options::Sensitivity) -> Result<Exit> {
     let mut terminal = Terminal::default();
     let work = Work::of_suite(&options.filter)?;
     let engine = Engine::new(ExecutorChoice::None, options.matrix.jobs)?;
@@ -246,5 +247,5 @@ pub fn sensitivity(options: options::Sensitivity) -> Result<u8> {
         &measured,
         if options.filter.is_empty() { 0 } else { usize::MAX },
     ));
-    Ok(if measured.iter().any(|case| case.planted.is_ok()) { 0 } else { 3 })
+    Ok(if measured.iter().any(|case| case.planted.is_ok()) { Exit::Clean } else { Exit::Cannot })
 }

@@ -6,19 +6,20 @@ use serde_json::{Value, json};
 
 use super::options;
 use crate::error::{Error, Result};
+use crate::exit::Exit;
 use crate::files;
 use crate::report::{Terminal, installing_text};
 use crate::suite::{Library, Release, Suite, ToolchainChoice};
 use crate::toolchain::{self, Toolchain};
 
-pub fn toolchain(command: options::Toolchain) -> Result<u8> {
+pub fn toolchain(command: options::Toolchain) -> Result<Exit> {
     match command {
         options::Toolchain::Install { release, with } => install(&release, with),
         options::Toolchain::List { available: false, json } => list(json.as_deref()),
         options::Toolchain::List { available: true, json } => list_available(json.as_deref()),
         options::Toolchain::Remove { release } => release.into_iter().try_for_each(remove),
     }
-    .map(|()| 0)
+    .map(|()| Exit::Clean)
 }
 
 fn install(names: &[String], mut libraries: Vec<Library>) -> Result<()> {

@@ -8,6 +8,7 @@ use super::{Cause, Finding, signs};
 use crate::build::{Build, Failure, Product};
 use crate::error::Result;
 use crate::execute::{Check, Outcome, Sanitizer, find_sanitizer, run_host};
+use crate::exit::Exit;
 use crate::matrix::{Document, Setting};
 use crate::suite::Verdict;
 
@@ -154,7 +155,7 @@ pub(super) fn finding(checks: &[SourceCheck], document: &Document) -> Option<Fin
     let failing = document.cells.iter().filter(|cell| cell.ran && cell.verdict.is_symptom());
     let mut bad: Vec<_> = failing.map(|cell| cell.toolchain).collect();
     bad.dedup();
-    if bad.is_empty() && document.exit_status() == 0 {
+    if bad.is_empty() && document.exit_status() == Exit::Clean {
         evidence
             .push("no cell fails, but nothing promises that on another release or GPU".to_owned());
     }

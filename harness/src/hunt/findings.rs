@@ -8,6 +8,7 @@ use super::examine::Hit;
 use super::group::Traits;
 use crate::error::{Context, Result};
 use crate::execute::Executor;
+use crate::exit::Exit;
 use crate::plan::Shard;
 use crate::suite::{Arch, Release};
 
@@ -137,13 +138,10 @@ impl Group {
 
 impl Findings {
     /// A failure that nothing accounts for is never a pass.
-    pub fn exit_status(&self) -> u8 {
+    pub fn exit_status(&self) -> Exit {
         let has = |status| self.groups.iter().any(|group| group.status == status);
-        match () {
-            () if has(Status::New) => 1,
-            () if has(Status::Doubted) || !self.unsettled.is_empty() => 3,
-            () if self.targets.iter().all(|tally| tally.programs == tally.unjudged) => 3,
-            () => 0,
-        }
+        let is_settled = !has(Status::Doubted) && self.unsettled.is_empty();
+        let has_judged = self.targets.iter().any(|tally| tally.unjudged < tally.programs);
+        Exit::of(has(Status::New), is_settled && has_judged)
     }
 }

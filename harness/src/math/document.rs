@@ -8,6 +8,7 @@ use super::grade::{BUCKETS, Oddity};
 use super::ranges::Digests;
 use crate::error::{Context, Result};
 use crate::execute::{Driver, Executor};
+use crate::exit::Exit;
 use crate::suite::{Arch, Release, Verdict};
 use crate::value::{FloatMode, ScalarType};
 
@@ -198,16 +199,8 @@ impl Document {
         self.measurements.get(entry.measurement?)
     }
 
-    /// 0 if nothing was found, 1 for findings, and 3 if nothing was judged.
-    pub fn exit_status(&self) -> u8 {
-        let verdicts = || self.functions.iter().map(|entry| entry.verdict);
-        let judged = verdicts().any(Verdict::is_judged);
-        if verdicts().any(Verdict::is_failing) {
-            1
-        } else if judged {
-            0
-        } else {
-            3
-        }
+    pub fn exit_status(&self) -> Exit {
+        let any = |test: fn(Verdict) -> bool| self.functions.iter().any(|it| test(it.verdict));
+        Exit::of(any(Verdict::is_failing), any(Verdict::is_judged))
     }
 }

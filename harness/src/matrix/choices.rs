@@ -277,7 +277,7 @@ impl Wanted {
             // The cells that need a library that cannot be had will say so themselves.
             match toolchain.add_libraries(&self.libraries, |name| listener(Event::Installing(name)))
             {
-                Err(Error::Machine(why)) => listener(Event::Note(&why)),
+                Err(Error::Machine(why) | Error::Download(why)) => listener(Event::Note(&why)),
                 other => other?,
             }
         }

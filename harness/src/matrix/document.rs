@@ -10,6 +10,7 @@ use crate::build::{Build, Cost};
 use crate::digest::Digest;
 use crate::error::{Context, Result};
 use crate::execute::{Driver, Executor, Outputs, digest_of};
+use crate::exit::Exit;
 use crate::files;
 use crate::judge::{self, Evidence, Finding, Judgement};
 use crate::snapshot::{Changes, Snapshot};
@@ -159,14 +160,9 @@ impl Document {
         files::write_json(path, self)
     }
 
-    /// 0 if nothing was found, 1 for findings, and 3 if no cell was judged.
-    pub fn exit_status(&self) -> u8 {
+    pub fn exit_status(&self) -> Exit {
         let any = |test: fn(Verdict) -> bool| self.cells.iter().any(|cell| test(cell.verdict));
-        match (any(Verdict::is_failing), any(Verdict::is_judged)) {
-            (true, _) => 1,
-            (_, true) => 0,
-            _ => 3,
-        }
+        Exit::of(any(Verdict::is_failing), any(Verdict::is_judged))
     }
 }
 

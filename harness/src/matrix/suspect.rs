@@ -2,6 +2,7 @@
 
 use super::{CellResult, Document, Engine, Listener, Setting};
 use crate::error::{Error, Result};
+use crate::exit::Exit;
 use crate::plan::{Axes, Slot};
 use crate::suite::{Case, Profile, Verdict};
 
@@ -54,7 +55,7 @@ impl Suspect {
             )
         }) else {
             return Err(match document.exit_status() {
-                0 => Error::Input(format!("no cell of `{}` fails here", case.name)),
+                Exit::Clean => Error::Input(format!("no cell of `{}` fails here", case.name)),
                 _ => Error::Machine(format!("no cell of `{}` could be judged here", case.name)),
             });
         };

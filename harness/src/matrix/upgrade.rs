@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{CaseResult, CellResult, Details, Document};
+use crate::exit::Exit;
 use crate::judge::{Finding, Reference};
 use crate::suite::{Release, Verdict};
 use crate::text::join;
@@ -199,15 +200,11 @@ impl<'a> Upgrade<'a> {
         self.pairs.iter().filter(|pair| test(&pair.change)).collect()
     }
 
-    /// 1 if the move breaks something, and 3 if no cell was seen to survive it.
-    pub fn exit_status(&self) -> u8 {
+    /// The move is judged only if some cell was seen to survive it.
+    pub fn exit_status(&self) -> Exit {
         let is_well =
             |change: &Change| matches!(change, Change::Same | Change::Drift | Change::Fix);
-        match (self.with(Change::is_finding).len(), self.with(is_well).len()) {
-            (1.., _) => 1,
-            (_, 0) => 3,
-            _ => 0,
-        }
+        Exit::of(!self.with(Change::is_finding).is_empty(), !self.with(is_well).is_empty())
     }
 }
 

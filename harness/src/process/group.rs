@@ -43,7 +43,7 @@ pub fn stop_children_on_signals() {
             // computing, or waiting for a lock, is not waited for.
             thread::sleep(Duration::from_secs(1));
             kill_all();
-            std::process::exit(Error::Interrupted.exit_status().into());
+            std::process::exit(Error::Interrupted.exit_status() as i32);
         });
     });
 }

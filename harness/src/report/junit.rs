@@ -5,6 +5,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use super::harmless;
 use super::outline::{Outline, outcome};
 use super::upgrade::drift_text;
+use crate::exit::Exit;
 use crate::math::Entry;
 use crate::matrix::{CellResult, Change, Pair};
 use crate::suite::Verdict;
@@ -26,8 +27,8 @@ pub fn junit_report(outline: &Outline) -> String {
     let functions: Vec<TestCase> = outline.functions().map(of_function).collect();
     suites.extend((!functions.is_empty()).then(|| ("maths functions".to_owned(), functions)));
     // A report of skips alone would show as a success.
-    let nothing =
-        (outline.exit_status() == 3 && outline.gaps.is_empty()).then_some("no cell was judged");
+    let nothing = (outline.exit_status() == Exit::Cannot && outline.gaps.is_empty())
+        .then_some("no cell was judged");
     let gaps = outline.gaps.iter().map(String::as_str).chain(nothing).map(|gap| {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
         status.set_message(harmless(gap));

@@ -4,6 +4,7 @@ use super::math::Moved;
 use super::summary::{coverage, tally};
 use super::upgrade::{answer, sections};
 use super::{count, distinct, harmless};
+use crate::exit::Exit;
 use crate::math;
 use crate::matrix::{CellResult, Document, Upgrade};
 use crate::suite::{Release, Verdict};
@@ -122,21 +123,17 @@ impl<'a> Outline<'a> {
         all
     }
 
-    pub fn exit_status(&self) -> u8 {
+    pub fn exit_status(&self) -> Exit {
         let upgrade = self.upgrade.as_ref().filter(|_| self.is_about_move);
         let of_cases = upgrade.map_or(self.document.exit_status(), Upgrade::exit_status);
         let is_idle = !self.gaps.is_empty()
-            || self.has_cases && of_cases == 3
-            || self.math.iter().any(|document| document.exit_status() == 3);
+            || self.has_cases && of_cases == Exit::Cannot
+            || self.math.iter().any(|document| document.exit_status() == Exit::Cannot);
         let maths_fails = match self.moved().filter(|_| self.is_about_move) {
             Some(maths) => maths.failing > 0,
             None => self.functions().any(|entry| entry.verdict.is_failing()),
         };
-        match of_cases == 1 || maths_fails {
-            true => 1,
-            false if is_idle => 3,
-            false => 0,
-        }
+        Exit::of(of_cases == Exit::Findings || maths_fails, !is_idle)
     }
 
     /// The move alone, for a terminal.

@@ -4,6 +4,7 @@ use super::count;
 use super::outline::{Row, Section, outcome, reason, rows};
 use crate::build::Cost;
 use crate::execute::Executor;
+use crate::exit::Exit;
 use crate::matrix::{CellResult, Change, Pair, Upgrade};
 use crate::text::join;
 
@@ -24,7 +25,7 @@ pub(super) fn answer(
     let word = match (number(Change::NewFailure), number(Change::Disagreement)) {
         (1.., _) => "No.",
         (_, far) if far > 0 || is_doubted => "Not before a review.",
-        _ if upgrade.exit_status() == 3 => "Not known.",
+        _ if upgrade.exit_status() == Exit::Cannot => "Not known.",
         _ if left_out + evaluated > 0 || is_masked || !is_whole => "As far as was tested.",
         _ => "Yes.",
     };
