@@ -120,7 +120,7 @@ fn toolchains(found: &[Arc<Toolchain>], config: &Config) -> Vec<Item> {
         });
         let lacking = config.libraries.iter().filter(|it| toolchain.library(**it).is_none());
         items.extend(lacking.map(|library| {
-            let fix = format!("warpdiff toolchain install {} --with {library}", toolchain.release);
+            let fix = toolchain.command_to_add(*library);
             absent(&format!("{library} {}", toolchain.release), "the suite asks for it", fix)
         }));
     }

@@ -165,6 +165,16 @@ impl Builder {
     }
 
     pub fn build(&self, case: &Case, cell: &Cell, recipe: &Recipe) -> Result<Build> {
+        Ok(self.build_with_words(case, cell, recipe)?.0)
+    }
+
+    /// Also gives the arguments of the build's `command`.
+    pub fn build_with_words(
+        &self,
+        case: &Case,
+        cell: &Cell,
+        recipe: &Recipe,
+    ) -> Result<(Build, Vec<String>)> {
         let job = Job { builder: self, case, cell, recipe, ledger: &Ledger::default() };
         let (words, product) = match &case.kind {
             Kind::Kernel(kernel) => job.kernel(kernel)?,
@@ -183,11 +193,8 @@ impl Builder {
             Err(Halt::Error(error)) => return Err(error),
         };
         // No one nvcc command builds a project or files with their own flags, or does what NVRTC does.
-        Ok(Build {
-            command: (case.project().is_none() && case.pinned().is_empty() && !case.nvrtc)
-                .then_some(command),
-            product,
-        })
+        let is_plain = case.project().is_none() && case.pinned().is_empty() && !case.nvrtc;
+        Ok((Build { command: is_plain.then_some(command), product }, words))
     }
 }
 

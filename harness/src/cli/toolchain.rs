@@ -49,11 +49,14 @@ fn install(names: &[String], mut libraries: Vec<Library>) -> Result<()> {
             .and_then(|toolchain| toolchain.add_libraries(&libraries, announce).map(|()| toolchain))
         {
             Ok(toolchain) => Terminal::print(&row(&toolchain)),
-            Err(Error::Machine(why)) => failures.push(why),
+            Err(error @ (Error::Machine(_) | Error::Download(_))) => failures.push(error),
             Err(error) => return Err(error),
         }
     }
-    if failures.is_empty() { Ok(()) } else { Err(Error::Machine(failures.join("\nerror: "))) }
+    let may_pass = failures.iter().all(|error| matches!(error, Error::Download(_)));
+    let kind = if may_pass { Error::Download } else { Error::Machine };
+    let all = Vec::from_iter(failures.iter().map(Error::to_string)).join("\nerror: ");
+    if failures.is_empty() { Ok(()) } else { Err(kind(all)) }
 }
 
 fn row(toolchain: &Toolchain) -> String {

@@ -52,6 +52,9 @@ pub struct CellResult {
     /// In a merged result, cells of a case with the same number were judged together.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub run: usize,
+    /// Whether the compilers made its code. A result file does not say.
+    #[serde(skip)]
+    pub built: bool,
     /// Whether its executor ran it, to the end or not.
     pub ran: bool,
     /// Cells of a case with the same letter gave the same bits.
@@ -203,6 +206,7 @@ pub(super) fn describe(
         verdict: judgement.verdict,
         float_mode: evidence.cell.float_mode,
         reason: judgement.reason,
+        built: build.product.is_ok(),
         ran: evidence
             .runs
             .first()

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::install::{self, NO_DOWNLOAD, Python, failure};
+use super::install::{self, Python, no_download};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::process::Command;
@@ -17,21 +17,20 @@ const PACKAGES: [(&str, u16); 2] = [("nvidia-cuda-nvcc-cu12", 12), ("nvidia-cuda
 
 /// Every release from 12.0 on, patches included, oldest first. Not all of them need install.
 pub fn available() -> Result<Vec<Release>> {
-    let failed = |why| Error::Machine(format!("cannot list nvcc's releases: {why}"));
-    let client = install::python().map_err(failed)?;
+    list().map_err(|error| error.reworded(|why| format!("cannot list nvcc's releases: {why}")))
+}
+
+fn list() -> Result<Vec<Release>> {
+    let client = install::python().map_err(Error::Machine)?;
     let mut all = Vec::new();
     for (package, first) in PACKAGES {
-        let found = match &client {
+        let mut found = match &client {
             Python::Pip(pip) => from_pip(pip, package),
             Python::Uv(uv) => from_uv(uv, package),
-        };
-        let mut found = found.map_err(|error| match error {
-            Error::Machine(why) => failed(why),
-            other => other,
-        })?;
+        }?;
         found.retain(|release| release.major >= first);
         if found.is_empty() {
-            return Err(failed(format!("{NO_DOWNLOAD}: the index has no release of {package}")));
+            return Err(Error::Download(format!("the index has no release of {package}")));
         }
         all.extend(found);
     }
@@ -43,7 +42,7 @@ pub fn available() -> Result<Vec<Release>> {
 fn from_pip(pip: &Command, package: &str) -> Result<Vec<Release>> {
     let finished = pip.clone().args(["index", "versions", package]).run(TIMEOUT)?;
     if !finished.succeeded() {
-        return Err(failure(pip, &finished, NO_DOWNLOAD));
+        return Err(no_download(pip, &finished));
     }
     let log = finished.log();
     let list = log.lines().find_map(|line| line.strip_prefix("Available versions:"));
@@ -66,7 +65,7 @@ fn from_uv(uv: &Command, package: &str) -> Result<Vec<Release>> {
         match chosen.and_then(release_of) {
             Some(release) if found.last().is_none_or(|last| release < *last) => found.push(release),
             _ if finished.succeeded() || log.contains("No solution found") => return Ok(found),
-            _ => return Err(failure(uv, &finished, NO_DOWNLOAD)),
+            _ => return Err(no_download(uv, &finished)),
         }
     }
 }

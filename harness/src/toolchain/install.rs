@@ -39,7 +39,7 @@ pub fn can_install(release: Option<Release>) -> Result<(), String> {
 /// called before anything is downloaded.
 pub fn install(release: Option<Release>, starting: impl FnOnce()) -> Result<Arc<Toolchain>> {
     let name = release.map_or("latest".to_owned(), |release| release.to_string());
-    let failed = |why: String| Error::Machine(format!("cannot install nvcc {name}: {why}"));
+    let failed = |error: Error| error.reworded(|why| format!("cannot install nvcc {name}: {why}"));
     let work = folder()?.join(".staging").join(&name);
     let _lock = files::lock_folder(&work)?;
     let is_wanted =
@@ -49,7 +49,7 @@ pub fn install(release: Option<Release>, starting: impl FnOnce()) -> Result<Arc<
     if let Some(toolchain) = installed.rfind(is_wanted) {
         return Ok(toolchain);
     }
-    can_install(release).map_err(failed)?;
+    can_install(release).map_err(Error::Machine).map_err(failed)?;
     starting();
 
     // Under the lock, whatever is here was left by an install that was killed.
@@ -59,10 +59,7 @@ pub fn install(release: Option<Release>, starting: impl FnOnce()) -> Result<Arc<
         fs::remove_dir_all(leftover.path()).cannot("remove", &leftover.path())?;
     }
     let stage = tempfile::tempdir_in(&work).cannot("create a folder in", &work)?;
-    let (root, release) = assemble(release, stage.path()).map_err(|error| match error {
-        Error::Machine(why) => failed(why),
-        other => other,
-    })?;
+    let (root, release) = assemble(release, stage.path()).map_err(failed)?;
 
     let home = folder()?;
     let place = home.join(release.to_string());
@@ -110,11 +107,10 @@ fn assemble(wanted: Option<Release>, stage: &Path) -> Result<(PathBuf, Release)>
         let platform = if cfg!(target_arch = "aarch64") { "linux-aarch64" } else { "linux-64" };
         let packages =
             [format!("gxx_impl_{platform}<{}", gcc + 1), format!("sysroot_{platform}<=2.28")];
-        conda_create(&root.join("host"), &packages).map_err(|error| match error {
-            Error::Machine(why) => {
-                Error::Machine(format!("{problem}\nand no other host compiler could be had: {why}"))
-            }
-            other => other,
+        conda_create(&root.join("host"), &packages).map_err(|error| {
+            error.reworded(|why| {
+                format!("{problem}\nand no other host compiler could be had: {why}")
+            })
         })?;
         try_out(&root, stage)?;
     }
@@ -263,22 +259,28 @@ pub(super) fn conda_create(prefix: &Path, packages: &[String]) -> Result<()> {
     fetch(conda().map_err(Error::Machine)?.args(options).arg(prefix).args(packages))
 }
 
-/// The nightly job tells trouble that may pass by these words.
-pub(super) const NO_DOWNLOAD: &str = "the download failed";
-
 fn fetch(client: Command) -> Result<()> {
-    run(client, NO_DOWNLOAD)
+    let finished = client.run(TIMEOUT)?;
+    if finished.succeeded() { Ok(()) } else { Err(no_download(&client, &finished)) }
+}
+
+pub(super) fn no_download(client: &Command, finished: &Finished) -> Error {
+    Error::Download(failure(client, finished, "the download failed"))
 }
 
 fn run(command: Command, meaning: &str) -> Result<()> {
     let finished = command.run(TIMEOUT)?;
-    if finished.succeeded() { Ok(()) } else { Err(failure(&command, &finished, meaning)) }
+    if finished.succeeded() {
+        Ok(())
+    } else {
+        Err(Error::Machine(failure(&command, &finished, meaning)))
+    }
 }
 
 /// How a command ended, with its last words.
-pub(super) fn failure(command: &Command, finished: &Finished, meaning: &str) -> Error {
+fn failure(command: &Command, finished: &Finished, meaning: &str) -> String {
     let log = finished.log();
     let lines: Vec<&str> = log.lines().collect();
     let tail = lines[lines.len().saturating_sub(8)..].join("\n    ");
-    Error::Machine(format!("{meaning}: {} {}\n    {tail}", command.name(), finished.end))
+    format!("{meaning}: {} {}\n    {tail}", command.name(), finished.end)
 }

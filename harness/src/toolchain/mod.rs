@@ -161,7 +161,11 @@ impl Toolchain {
 
     /// How to get a library that it lacks.
     pub fn advice(&self, library: crate::suite::Library) -> String {
-        format!("to get it: warpdiff toolchain install {} --with {library}", self.release)
+        format!("to get it: {}", self.command_to_add(library))
+    }
+
+    pub fn command_to_add(&self, library: crate::suite::Library) -> String {
+        format!("warpdiff toolchain install {} --with {library}", self.release)
     }
 
     pub fn supports(&self, arch: Arch) -> bool {
