@@ -7,8 +7,8 @@ use crate::build::Allowance;
 use crate::error::{Context, Error, Result};
 use crate::execute::{Gpu, find_sanitizer};
 use crate::files;
-use crate::process::quote;
 use crate::suite::{Config, ToolchainChoice};
+use crate::text::quote;
 use crate::toolchain::{self, Toolchain};
 
 /// One thing that was looked for.

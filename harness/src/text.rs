@@ -16,6 +16,16 @@ pub fn join(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().collect::<Vec<_>>().join(", ")
 }
 
+/// Words as a shell must be given them.
+pub fn quote(words: impl IntoIterator<Item: AsRef<str>>) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "-_=+.,/:@%".contains(c);
+    let quoted = words.into_iter().map(|word| match word.as_ref() {
+        word if !word.is_empty() && word.chars().all(plain) => word.to_owned(),
+        word => format!("'{}'", word.replace('\'', r"'\''")),
+    });
+    quoted.collect::<Vec<_>>().join(" ")
+}
+
 /// The lines of a long list, in C++ or TOML.
 pub fn rows(items: impl Iterator<Item = String>) -> String {
     let (mut text, mut width) = (String::new(), usize::MAX / 2);

@@ -181,9 +181,9 @@ impl Context {
             )
         });
         if own().any(|cell| cell.verdict.is_failing()) {
-            let next = own()
-                .any(|cell| cell.verdict.is_symptom())
-                .then(|| format!("\n  next: warpdiff explain {}", process::quote([&case.name])));
+            let next = own().any(|cell| cell.verdict.is_symptom()).then(|| {
+                format!("\n  next: warpdiff explain {}", crate::text::quote([&case.name]))
+            });
             return Err(text.into_iter().chain(next).collect::<String>().into());
         }
         if own().any(|cell| cell.verdict.is_judged()) {

@@ -184,9 +184,8 @@ impl Builder {
             Kind::Program(_) => job.program(),
         };
         let nvcc = recipe.toolchain.nvcc.display().to_string();
-        let folder = crate::process::quote([case.folder.display().to_string()]);
-        let command =
-            format!("cd {folder} && {}", crate::process::quote([nvcc].iter().chain(&words)));
+        let folder = crate::text::quote([case.folder.display().to_string()]);
+        let command = format!("cd {folder} && {}", crate::text::quote([nvcc].iter().chain(&words)));
         let product = match product {
             Ok(product) => Ok(product),
             Err(Halt::Failed(failure)) => Err(failure),

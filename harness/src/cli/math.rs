@@ -13,9 +13,9 @@ use crate::files;
 use crate::math::{self, Builds, Document, Function, Limit, Snapshot};
 use crate::matrix::{Engine, ExecutorChoice};
 use crate::plan::Baseline;
-use crate::process::quote;
 use crate::report::{self, Terminal};
 use crate::suite::{Config, Flags, Suite};
+use crate::text::quote;
 use crate::value::ScalarType;
 
 const TIMEOUT: Duration = Duration::from_secs(10);

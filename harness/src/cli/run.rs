@@ -11,10 +11,10 @@ use crate::explain::pack_probes;
 use crate::files;
 use crate::matrix::{Engine, Event, ExecutorChoice, Pack, Part, Probes, Subject};
 use crate::plan::{Axes, Baseline, Shard};
-use crate::process::quote;
 use crate::report::{Terminal, pack_text, sensitivity_text, summary_text};
 use crate::snapshot::Store;
 use crate::suite::{self, Case, Config, Verdict};
+use crate::text::quote;
 
 /// Checked cases, and the suite that they belong to.
 pub struct Work {

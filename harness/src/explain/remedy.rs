@@ -10,8 +10,8 @@ use crate::build::Product;
 use crate::error::Result;
 use crate::execute::Executor;
 use crate::matrix::Setting;
-use crate::process::quote;
 use crate::suite::{Flags, Release, Verdict, is_prebuilt};
+use crate::text::quote;
 
 /// From the least costly to the most.
 pub(super) const WORKAROUNDS: [&str; 4] = ["-Xptxas -O2", "-Xptxas -O1", "-Xptxas -O0", "-G"];

@@ -58,7 +58,7 @@ impl Judge<'_> {
             let options = filters.iter().flat_map(|filter| ["--ignore", filter]);
             remarks.push(format!(
                 "if the lines that vary between runs are timings or dates, drop them: {}",
-                crate::process::quote(options)
+                crate::text::quote(options)
             ));
         }
         remarks

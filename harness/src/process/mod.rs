@@ -143,16 +143,6 @@ impl Command {
     }
 }
 
-/// Words as a shell must be given them.
-pub fn quote(words: impl IntoIterator<Item: AsRef<str>>) -> String {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "-_=+.,/:@%".contains(c);
-    let quoted = words.into_iter().map(|word| match word.as_ref() {
-        word if !word.is_empty() && word.chars().all(plain) => word.to_owned(),
-        word => format!("'{}'", word.replace('\'', r"'\''")),
-    });
-    quoted.collect::<Vec<_>>().join(" ")
-}
-
 fn collect(group: &mut Group, timeout: Duration) -> io::Result<Finished> {
     // A child's own children can hold its pipes open, so its end is checked for as well.
     const TICK: Duration = Duration::from_millis(50);
@@ -325,7 +315,7 @@ mod tests {
     #[test]
     fn a_shell_reads_quoted_words_back_unchanged() {
         let words = ["-arch=sm_90", "", "it's $HOME `x` *"];
-        let finished = shell(&format!("printf '%s|' {}", quote(words)), 30.0);
+        let finished = shell(&format!("printf '%s|' {}", crate::text::quote(words)), 30.0);
         assert_eq!(finished.log(), words.join("|") + "|");
     }
 }

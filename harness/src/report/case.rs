@@ -7,8 +7,8 @@ use console::{Alignment, pad_str};
 use super::{count, distinct, harmless, paint};
 use crate::judge::Reference;
 use crate::matrix::{CaseResult, CellResult};
-use crate::process::quote;
 use crate::suite::Verdict;
+use crate::text::quote;
 
 /// More reasons than this repeat one another, and `--json` has them all.
 const MAX_REASONS: usize = 8;

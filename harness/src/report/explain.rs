@@ -3,8 +3,8 @@
 use super::{distinct, harmless, paint};
 use crate::execute::Check;
 use crate::explain::{Cause, Explanation, Finding};
-use crate::process::quote;
 use crate::suite::{Release, Verdict};
+use crate::text::quote;
 
 pub fn explanation_text(explanation: &Explanation) -> String {
     let mut parts: Vec<String> = explanation.findings.iter().map(finding_text).collect();

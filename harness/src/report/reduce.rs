@@ -4,9 +4,9 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{count, distinct, harmless};
 use crate::execute::Executor;
-use crate::process::quote;
 use crate::reduce::{End, Probe, Progress, Reduction, Size};
 use crate::suite::Profile;
+use crate::text::quote;
 
 /// A longer result is left to be read from its files.
 const MOST_LINES_SHOWN: usize = 40;

@@ -1,8 +1,8 @@
 //! The commands that build and run `repro.cu`. Pure.
 
 use super::flatten::Part;
-use crate::process::quote;
 use crate::suite::{Arch, Flags};
+use crate::text::quote;
 
 pub const SOURCE: &str = "repro.cu";
 pub const PROGRAM: &str = "repro";

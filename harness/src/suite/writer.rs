@@ -10,8 +10,7 @@ use super::{
     Reading, STDOUT, Variant,
 };
 use crate::output::Files;
-use crate::process::quote;
-use crate::text::{join, rows};
+use crate::text::{join, quote, rows};
 use crate::value::{Array, FloatMode, ScalarType, Tolerance, Tolerances, Value};
 
 /// A longer array gets a file of its own.

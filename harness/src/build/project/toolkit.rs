@@ -9,8 +9,8 @@ use super::shim::{self, Orders};
 use super::{Private, TRIPWIRE};
 use crate::build::Job;
 use crate::error::{Context, Result};
-use crate::process::quote;
 use crate::suite::Library;
+use crate::text::quote;
 use crate::{files, generate};
 
 impl Job<'_> {
