@@ -1,0 +1,101 @@
+//! Times each interface on small and large work, and says how much of it is warpdiff's own.
+//!
+//! `cargo bench --bench scale [-- WORK...]`, where WORK is `cases=N`, `trials=N`, `elements=N`,
+//! `numbers=N` or `thrust`. It needs `nvcc` and `cargo-nextest` on PATH. Only `cases` and `trials` can do
+//! without a GPU.
+
+mod meter;
+mod nextest;
+mod work;
+
+use std::process::ExitCode;
+
+use meter::{Bench, Face};
+
+const ALL: &[&str] = &[
+    "cases=1",
+    "cases=200",
+    "cases=2000",
+    "trials=1",
+    "trials=200",
+    "elements=32",
+    "elements=10000000",
+    "elements=100000000",
+    "numbers=100000",
+    "numbers=1000000",
+    "thrust",
+];
+
+/// The statuses of a run that passes, and of one that has values to propose.
+const PASS: i32 = 0;
+const NEW: i32 = 1;
+
+/// A first run, which proposes snapshots, and then a run against those.
+fn record(bench: &Bench) {
+    bench.time(Face::Cli, "run, cold", &["run"], NEW);
+    bench.time(Face::Cli, "accept", &["accept"], PASS);
+    bench.time(Face::Cli, "run", &["run"], PASS);
+}
+
+fn pass_round(bench: &Bench) {
+    bench.time(Face::Cli, "run --json", &["run", "--json", "result.json"], PASS);
+    bench.time(Face::Cli, "report", &["report", "result.json", "-o", "report.html"], PASS);
+    bench.time(Face::Cli, "pack", &["pack", "-o", "suite.pack"], PASS);
+    bench.time(Face::Cli, "run --pack", &["run", "--pack", "suite.pack"], PASS);
+    bench.time(Face::Trials, "cargo test", &[], PASS);
+}
+
+fn measure(name: &str) {
+    let (kind, size) = name.split_once('=').unwrap_or((name, "1"));
+    let size: usize = size.parse().expect("a number after `=`");
+    let bench = Bench::new(name);
+    match kind {
+        "cases" => {
+            work::cases(&bench, size);
+            record(&bench);
+            pass_round(&bench);
+            bench.time(Face::Cli, "merge", &["merge", "result.json", "-o", "all.json"], PASS);
+            bench.time(Face::Trials, "cargo test -- --list", &["--list"], PASS);
+            bench.time(Face::Nextest, "nextest, one case", &["run", "::k0::"], PASS);
+        }
+        "trials" => {
+            work::cases(&bench, size);
+            record(&bench);
+            for (face, label, args) in
+                [(Face::Trials, "cargo test", &[][..]), (Face::Nextest, "nextest", &["run"])]
+            {
+                bench.empty_cache();
+                bench.time(face, &format!("{label}, cold"), args, PASS);
+                bench.time(face, label, args, PASS);
+            }
+        }
+        _ => {
+            match kind {
+                "elements" => work::elements(&bench, size),
+                "numbers" => work::numbers(&bench, size),
+                "thrust" => work::thrust(&bench),
+                _ => panic!("there is no work called `{kind}`"),
+            }
+            record(&bench);
+            pass_round(&bench);
+            bench.time(Face::Trials, "cargo test -- --list", &["--list"], PASS);
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    if let Some(status) = meter::stand_in_if_asked() {
+        return status;
+    }
+    // `cargo test --benches` runs this too, without `--bench`.
+    if std::env::args().any(|arg| arg == "--bench") {
+        let mut names: Vec<String> =
+            std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
+        if names.is_empty() {
+            names = ALL.iter().map(|name| name.to_string()).collect();
+        }
+        meter::print_heading();
+        names.iter().for_each(|name| measure(name));
+    }
+    ExitCode::SUCCESS
+}
