@@ -29,6 +29,10 @@ fn main() -> std::process::ExitCode {
         sweeps_find_the_published_worst_cases,
         a_sweep_names_one_wrong_result_among_all_f32_inputs,
         a_sweep_counts_each_kind_of_wrong_result_within_its_range,
+        errors_that_the_main_thread_never_holds_are_seen,
+        a_forked_child_may_exit,
+        a_project_cannot_drop_its_cuda_errors,
+        an_overrun_into_the_next_allocation_is_found,
     ];
     let trials = trials.into_iter().map(|trial| trial.with_ignored_flag(!has_gpu)).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
@@ -326,4 +330,39 @@ fn a_sweep_counts_each_kind_of_wrong_result_within_its_range(project: Project) {
     project.write("g.cu", "__device__ float g(float x) { return x == -3.3f ? 1 : sqrtf(x); }");
     let ran = project.math("g --source g.cu --reference sqrtf --bound '0 ulp' --profile release");
     assert_eq!(ran.exits(1).json["measurements"][0]["bound"]["past"], 1);
+}
+
+fn errors_that_the_main_thread_never_holds_are_seen(project: Project) {
+    for after in [
+        "std::thread([&] { k<<<1, 5000>>>(p); }).join()",
+        "k<<<1, 5000>>>(p); _exit(0)",
+        "cudaDeviceReset(); k<<<1, 1>>>(nullptr)",
+    ] {
+        project
+            .write("main.cu", program("#include <thread>\n#include <unistd.h>", "*p = 1", after));
+        let ran = project.run("check main.cu --toolchain 13.0 --profile debug");
+        ran.gives(1, "fault").says("a CUDA call failed");
+    }
+}
+
+fn a_forked_child_may_exit(project: Project) {
+    let after = "if (fork() == 0) exit(0); wait(nullptr); printf(\"%f\\n\", x)";
+    project
+        .write("main.cu", program("#include <sys/wait.h>\n#include <unistd.h>", "*p = 1", after));
+    project.run(&format!("check main.cu {TWO_CELLS}")).gives(0, "pass pass");
+}
+
+fn a_project_cannot_drop_its_cuda_errors(project: Project) {
+    let line = "check --build 'nvcc -arch=native main.cu -o main' --run ./main --toolchain 13.0";
+    for after in ["cudaGetLastError()", "cudaDeviceReset()"] {
+        project.write("main.cu", program("", "*p = 1", &format!("k<<<1, 5000>>>(p); {after}")));
+        project.run(line).gives(1, "fault").says("cudaErrorInvalid");
+    }
+}
+
+fn an_overrun_into_the_next_allocation_is_found(project: Project) {
+    // Small allocations lie 512 bytes apart.
+    let after = "float *a, *b; cudaMalloc(&a, 512); cudaMalloc(&b, 512); k<<<1, 1>>>(a + 128); puts(\"done\")";
+    project.write("main.cu", program("", "*p = 1", after));
+    project.run(&format!("explain main.cu {TWO_CELLS}")).says("Invalid __global__ write");
 }

@@ -148,7 +148,10 @@ impl Project {
         self.script("faulty/bin/nvcc", &format!("exec '{}' \"$@\"", real.display()));
         self.script(
             "faulty/bin/ptxas",
-            &format!("{sabotage}\nexec '{}' \"$@\"", real.with_file_name("ptxas").display()),
+            &format!(
+                "[ \"$1\" = --version ] || {{ :\n{sabotage}\n}}\nexec '{}' \"$@\"",
+                real.with_file_name("ptxas").display()
+            ),
         );
     }
 

@@ -229,17 +229,16 @@ impl Job<'_> {
         action.iter().map(|word| word.to_string()).chain([self.arch_flag()]).chain(flags).collect()
     }
 
-    /// The flags of a link. From 12.2 on, one with `-dlto` drops the float flags unless told again.
+    /// The flags of a link.
     fn link_flags(&self) -> Vec<String> {
         let flags = &self.recipe.flags;
-        let forgets = flags.is_lto() && self.cell.release >= crate::suite::Release::new(12, 2);
         // Given host objects, the linker drops the kernels that no host code launches.
         let keep = (self.recipe.route == Route::LinkObjects)
             .then(|| "-Xnvlink=--ignore-host-info".to_owned());
         [
             flags.words(),
             keep.into_iter().collect(),
-            if forgets { flags.for_lto_link() } else { Vec::new() },
+            if flags.is_lto() { flags.for_lto_link(self.cell.release) } else { Vec::new() },
         ]
         .concat()
     }

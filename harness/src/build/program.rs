@@ -106,7 +106,7 @@ impl Job<'_> {
             self.case.sources.iter().filter(|source| is_prebuilt(source)).cloned().collect();
         let reads = if prebuilt.is_empty() { self.link_reads() } else { Reads::Unknown };
         let words =
-            self.words(&[generate::WATCH_LINK_FLAG], [prebuilt, self.link_flags()].concat());
+            self.words(&[&generate::watch_link_flag()], [prebuilt, self.link_flags()].concat());
         let link = Step { tool: Tool::Nvcc, inputs, words, reads, output: Some("program") };
         let bytes = self.ledger.enter(self.runner().run(link)?).bytes;
         let own = self

@@ -18,7 +18,7 @@ use crate::toolchain::{Host, Toolchain, stamp};
 
 /// Variables that hold folders to search for headers.
 pub(super) const INCLUDE_VARIABLES: [&str; 3] = ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"];
-/// Other variables that the host compiler or `nvcc.profile` reads.
+/// Other variables that nvcc or the host compiler reads. Those that hold flags become flags.
 const OTHER_VARIABLES: [&str; 10] = [
     "LIBRARY_PATH",
     "COMPILER_PATH",
@@ -29,7 +29,7 @@ const OTHER_VARIABLES: [&str; 10] = [
     "SYSTEM_INCLUDES",
     "LIBRARIES",
     "CUDAFE_FLAGS",
-    "PTXAS_FLAGS",
+    "NV_NVVM_VERSION",
 ];
 
 /// Builds cells. It assumes that sources do not change while it lives, and caches nothing from
@@ -139,7 +139,12 @@ impl<'a> Runner<'a> {
         let inputs: Vec<_> =
             step.inputs.iter().map(|(name, bytes)| (name, Digest::of_bytes(bytes))).collect();
         let folder = (step.reads != Reads::Nothing).then_some(self.folder);
-        let host = self.flags.host_compiler().and_then(|name| stamp(&which::which(name).ok()?));
+        let host = self.flags.host_compiler().and_then(|name| {
+            // A folder stands for the gcc in it.
+            let in_folder = Some(self.folder.join(name).join("gcc")).filter(|gcc| gcc.is_file());
+            let on_path = || which::which_in(name, std::env::var_os("PATH"), self.folder).ok();
+            stamp(&in_folder.or_else(on_path)?)
+        });
         let tool = match step.tool {
             Tool::Nvcc => self.toolchain.identity,
             Tool::Other(path) | Tool::Nvrtc(path) => {
@@ -148,7 +153,21 @@ impl<'a> Runner<'a> {
             Tool::Host(host) => Digest::of(host),
         };
         let machine = (env!("CARGO_PKG_VERSION"), tool, self.builder.environment, host);
-        Digest::of(&(machine, folder, &step.words, inputs, step.output))
+        let key = Digest::of(&(machine, folder, &step.words, inputs, step.output));
+        self.side_inputs(step).iter().fold(key, |key, input| Digest::of(&(key, input)))
+    }
+
+    /// What a step may read that is neither an input nor a header: the files that its flags name,
+    /// and the runtime, which pip can upgrade apart from nvcc.
+    fn side_inputs(&self, step: &Step) -> Vec<Digest> {
+        let named = self.flags.may_name_files().into_iter().map(|name| self.folder.join(name));
+        let named =
+            named.filter(|path| path.is_file()).filter_map(|path| Digest::of_file(&path).ok());
+        let runtime = (step.output == Some("program")).then(|| {
+            let folders = self.toolchain.library_folders().into_iter();
+            Digest::of(&Vec::from_iter(folders.map(|at| stamp(&at.join("libcudart_static.a")))))
+        });
+        named.chain(runtime).collect()
     }
 
     pub(super) fn cached(&self, step: &Step) -> Option<Made> {
@@ -163,7 +182,8 @@ impl<'a> Runner<'a> {
     }
 
     pub(super) fn run(&self, step: Step) -> Result<Made, Halt> {
-        if let Some(made) = self.cached(&step) {
+        let key = self.key(&step);
+        if let Some(made) = self.builder.cache.get(key) {
             return Ok(made);
         }
         if self.builder.is_throwaway {
@@ -185,7 +205,7 @@ impl<'a> Runner<'a> {
             first => first?,
         };
         if let Some(dependencies) = dependencies {
-            self.builder.cache.put(self.key(&step), dependencies, &made)?;
+            self.builder.cache.put(key, dependencies, &made)?;
         }
         Ok(made)
     }

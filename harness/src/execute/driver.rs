@@ -1,6 +1,7 @@
 //! The CUDA driver API. Only worker processes call into it: a device fault poisons a context for good.
 
-use std::ffi::{CString, c_void};
+use std::ffi::{CString, OsString, c_void};
+use std::path::PathBuf;
 use std::ptr;
 
 use cudarc::driver::result::{self, DriverError};
@@ -14,6 +15,19 @@ use crate::suite::{Arch, Launch, Release};
 pub fn is_driver_present() -> bool {
     // SAFETY: this only tries to load the library.
     unsafe { sys::is_culib_present() }
+}
+
+/// `LD_LIBRARY_PATH` for a worker, if it needs another. cudarc asks for `libcuda.so` first, so the stub
+/// that toolkits keep for linking would hide the driver, which programs find as `libcuda.so.1`.
+pub(super) fn library_path() -> Option<OsString> {
+    let list = std::env::var_os("LD_LIBRARY_PATH")?;
+    let is_real =
+        |folder: &PathBuf| !folder.ends_with("stubs") || folder.join("libcuda.so.1").exists();
+    // SAFETY: this only tries to load the library.
+    let has_driver =
+        || !unsafe { libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_LAZY) }.is_null();
+    let kept = std::env::join_paths(std::env::split_paths(&list).filter(is_real)).ok()?;
+    (kept != list && has_driver()).then_some(kept)
 }
 
 /// A failed driver call.
@@ -38,15 +52,25 @@ impl std::fmt::Display for Refusal {
 }
 
 impl Refusal {
-    /// Whether this machine lacks something, so that the code is not to blame.
+    /// Whether this machine lacks something or has failed, so that the code is not to blame.
     pub fn is_limitation(&self) -> bool {
         use CUresult::*;
-        matches!(
-            self.0.0,
-            CUDA_ERROR_OUT_OF_MEMORY
-                | CUDA_ERROR_UNSUPPORTED_PTX_VERSION
-                | CUDA_ERROR_JIT_COMPILER_NOT_FOUND
-        )
+        let lacks = [
+            CUDA_ERROR_OUT_OF_MEMORY,
+            CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+            CUDA_ERROR_JIT_COMPILER_NOT_FOUND,
+            CUDA_ERROR_JIT_COMPILATION_DISABLED,
+            CUDA_ERROR_DEVICE_UNAVAILABLE,
+            CUDA_ERROR_DEVICE_NOT_LICENSED,
+            CUDA_ERROR_ECC_UNCORRECTABLE,
+            CUDA_ERROR_NVLINK_UNCORRECTABLE,
+            CUDA_ERROR_OPERATING_SYSTEM,
+            CUDA_ERROR_SYSTEM_NOT_READY,
+            CUDA_ERROR_MPS_RPC_FAILURE,
+            CUDA_ERROR_MPS_SERVER_NOT_READY,
+            CUDA_ERROR_MPS_CLIENT_TERMINATED,
+        ];
+        lacks.contains(&self.0.0)
     }
 }
 

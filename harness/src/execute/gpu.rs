@@ -290,6 +290,8 @@ impl Worker {
     }
 
     fn start_as(command: Command, ordinal: usize) -> Result<Worker> {
+        let command =
+            driver::library_path().iter().fold(command, |it, path| it.env(LIBRARIES, path));
         let server = command.env(worker::VARIABLE, ordinal.to_string()).serve()?;
         Ok(Worker { server, is_unused: true, case: None })
     }

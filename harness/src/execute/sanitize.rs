@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use regex::Regex;
 use serde::Serialize;
@@ -34,12 +35,20 @@ pub enum Check {
 static FINDING: LazyLock<Regex> = LazyLock::new(|| {
     let signs = [
         r"Invalid __\w+__ (read|write|atomic)",
-        r"Uninitialized __\w+__ memory read",
+        // Libraries read uninitialised shared memory on purpose, so that only casts doubt.
+        r"Uninitialized __global__ memory read",
         r"(Error|Warning): Race reported",
         r"(Barrier|Warp|Warpsync|Malloc/Free) error",
     ];
     Regex::new(&format!("(?i)^({})", signs.join("|"))).expect("a valid pattern")
 });
+
+/// By default initcheck looks only at global memory, and older releases can do no more.
+const ADDRESS_SPACE: &str = "--initcheck-address-space";
+
+fn offers(tool: &Path, option: &str) -> Result<bool> {
+    Ok(Command::new(tool).arg("--help").run(Duration::from_secs(60))?.log().contains(option))
+}
 
 /// The compute-sanitizer on this machine. Any release's checks the code of any other.
 pub fn find_sanitizer(beside: &[&Path]) -> Option<PathBuf> {
@@ -66,9 +75,13 @@ impl Sanitizer {
         let scratch = files::scratch()?;
         let log = scratch.path().join("log");
         let own: &[&str] = match self {
-            // warpdiff sees failed calls itself, and a case may declare them.
-            Sanitizer::Memcheck => &["--report-api-errors", "no"],
+            // warpdiff sees failed calls itself, and a case may declare them. Without padding, an
+            // overrun that lands in the next allocation is taken for a good access.
+            Sanitizer::Memcheck => &["--report-api-errors", "no", "--padding", "1024"],
             // Copying a struct's padding to the host is no fault.
+            Sanitizer::Initcheck if offers(tool, ADDRESS_SPACE)? => {
+                &["--check-api-memory-access", "no", ADDRESS_SPACE, "all"]
+            }
             Sanitizer::Initcheck => &["--check-api-memory-access", "no"],
             _ => &[],
         };
@@ -136,6 +149,12 @@ mod tests {
         for (log, failure) in [
             (clean, Some("timed out")),
             (log(""), None),
+            (
+                log(
+                    "Uninitialized __shared__ memory read of size 4 bytes\n\nERROR SUMMARY: 1 error",
+                ),
+                None,
+            ),
             (log("Error: Device not supported\n\nERROR SUMMARY: 1 error"), None),
         ] {
             assert!(matches!(read(&log, failure), Check::NotRun(_)), "{log}");

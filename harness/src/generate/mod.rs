@@ -20,11 +20,15 @@ use crate::suite::Case;
 pub const WATCH_SOURCE: &str = include_str!("watch.cpp");
 /// Does the same for a project, in each of its CUDA files.
 pub const WATCH_HEADER: &str = include_str!("watch.h");
-/// Sends these calls through [`WATCH_SOURCE`].
-pub const WATCH_LINK_FLAG: &str =
-    "-Xlinker=--wrap=main,--wrap=exit,--wrap=cudaGetLastError,--wrap=cudaDeviceReset";
 /// Names the file that [`WATCH_SOURCE`] writes to.
 pub const WATCH_VARIABLE: &str = "WARPDIFF_CUDA_ERRORS";
+
+/// Sends the calls that [`WATCH_SOURCE`] stands in for through it.
+pub fn watch_link_flag() -> String {
+    let stand_in = crate::text::pattern(r"(?m)(?: __wrap_|^WATCH\w*\()(\w+)");
+    let names = stand_in.captures_iter(WATCH_SOURCE).map(|found| format!("--wrap={}", &found[1]));
+    format!("-Xlinker={}", Vec::from_iter(names).join(","))
+}
 
 /// The device variable that holds the address of the template kernel of launch number `launch`.
 /// Its initialiser in the PTX gives the mangled name, however the case spells the arguments.

@@ -1,4 +1,4 @@
-// Reports the last CUDA error of a project that does not check it. Such a program prints the same
+// Reports the CUDA errors of a project that does not check them. Such a program prints the same
 // garbage in every build, which would otherwise count as agreement.
 //
 // warpdiff does not link a project, so this is included in each CUDA file. A thread_local's
@@ -21,20 +21,32 @@ struct WarpdiffWatch {
     return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) || (dlerror(), false);
   }
 
-  ~WarpdiffWatch() {
+  static cudaError_t note(cudaError_t error) {
     const char* path = getenv("WARPDIFF_CUDA_ERRORS");
-    const cudaError_t error = path && used_cuda() ? cudaPeekAtLastError() : cudaSuccess;
-    if (error == cudaSuccess || error == cudaErrorCudartUnloading ||
-        error == cudaErrorPeerAccessAlreadyEnabled) {
-      return;
+    if (!path || error == cudaSuccess || error == cudaErrorCudartUnloading ||
+        error == cudaErrorNotReady || error == cudaErrorPeerAccessAlreadyEnabled) {
+      return error;
     }
     if (FILE* log = fopen(path, "a")) {
       fprintf(log, "%s: %s\n", cudaGetErrorName(error), cudaGetErrorString(error));
       fclose(log);
     }
+    return error;
+  }
+
+  ~WarpdiffWatch() {
+    if (getenv("WARPDIFF_CUDA_ERRORS") && used_cuda()) note(cudaPeekAtLastError());
   }
 };
 
 __attribute__((constructor)) void warpdiff_watch() { static thread_local WarpdiffWatch watch; }
 }  // namespace
+
+// Thrust and CUB take the last error at each call and drop it, whoever's it was. Device code may
+// call this too, and the host's pass reads that code.
+#pragma nv_exec_check_disable
+extern "C" inline __host__ __device__ cudaError_t warpdiff_take_last_error() {
+  return WarpdiffWatch::note(cudaGetLastError());
+}
+#define cudaGetLastError warpdiff_take_last_error
 #endif

@@ -1,6 +1,7 @@
 //! Finds, identifies and installs nvcc releases.
 
 mod available;
+mod environment;
 mod host;
 mod install;
 mod library;
@@ -13,8 +14,11 @@ use std::time::Duration;
 use regex::Regex;
 
 pub use available::available;
+pub use environment::{STAGE_VARIABLES, environment_flags};
 pub use host::Host;
 pub use install::{LICENCE, can_install, clients, install, remove};
+
+use environment::{bare_nvcc, own_ptxas};
 
 use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
@@ -24,9 +28,6 @@ use crate::suite::{Arch, Flags, Release, check_nvcc_path};
 
 /// How long a tool may take to say what it is.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
-/// Flags that nvcc would take from the environment. They are put on its command line instead,
-/// where they count in cache keys and float modes, and show in commands to paste.
-const FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
 /// One nvcc release and its host compiler.
 #[derive(Debug, serde::Serialize, serde::Deserialize)]
@@ -62,7 +63,10 @@ impl Toolchain {
     fn identify(nvcc: PathBuf) -> Result<Toolchain> {
         static VERSION: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"release .*, V([\d.]+)").expect("a valid pattern"));
-        check_nvcc_path(&nvcc).map_err(Error::Machine)?;
+        if check_nvcc_path(&nvcc).map_err(Error::Machine)?.contains([':', ',']) {
+            return Err("nvcc puts its own path in lists, so that cannot hold : or ,")
+                .cannot("use", &nvcc);
+        }
         let ask = |option| Ok(bare_nvcc(&nvcc).arg(option).run(PROBE_TIMEOUT)?.log());
         let version: String = ask("--version")?;
         let release = VERSION.captures(&version).and_then(|found| found[1].parse().ok());
@@ -90,13 +94,10 @@ impl Toolchain {
             .collect();
         let managed =
             install::folder().and_then(|folder| folder.canonicalize().cannot("find", &folder));
-        // nvcc reads this, and ptxas by itself does not.
-        let adds_flags = std::env::var_os("PTXAS_FLAGS").is_some();
         Ok(Toolchain {
             release,
             managed: managed.is_ok_and(|folder| nvcc.starts_with(folder)),
-            ptxas: Some(nvcc.with_file_name("ptxas"))
-                .filter(|ptxas| ptxas.is_file() && !adds_flags),
+            ptxas: own_ptxas(&nvcc, release),
             identity: Digest::of(&(&nvcc, version, stamps, &host)),
             nvdisasm: Some(nvcc.with_file_name("nvdisasm")).filter(|nvdisasm| nvdisasm.is_file()),
             host,
@@ -148,7 +149,8 @@ impl Toolchain {
 
     /// `own` with the flags that this toolchain and the environment add.
     pub fn flags(&self, own: impl IntoIterator<Item = String>) -> Flags {
-        let [before, after] = environment_flags();
+        // The architecture is the cell's.
+        let [before, after] = environment_flags().map(|words| Flags::new(words).split_archs().1);
         let flags = Flags::new(before.into_iter().chain(own).chain(after));
         let host = self
             .host
@@ -178,19 +180,6 @@ impl Toolchain {
         let folders = [root.join("lib64"), target_folder(root).join("lib")];
         folders.into_iter().filter(|folder| folder.join("libcudadevrt.a").exists()).collect()
     }
-}
-
-fn bare_nvcc(nvcc: &Path) -> Command {
-    FLAG_VARIABLES.iter().fold(Command::new(nvcc), |command, name| command.without_env(name))
-}
-
-/// The flags that nvcc would put before its own, and after them.
-pub fn environment_flags() -> [Vec<String>; 2] {
-    FLAG_VARIABLES.map(|variable| {
-        let text = std::env::var(variable).unwrap_or_default();
-        // With a quote left open, the text stays one word, for nvcc to refuse.
-        shlex::split(&text).unwrap_or(vec![text])
-    })
 }
 
 fn root_of(nvcc: &Path) -> &Path {

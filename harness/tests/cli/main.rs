@@ -14,6 +14,7 @@ mod judging;
 mod kernels;
 mod math;
 mod nightly;
+mod nvcc;
 mod packs;
 mod programs;
 mod projects;

@@ -21,6 +21,9 @@ use crate::value::FloatMode;
 /// Holds the path of the shim's [`Orders`].
 pub(super) const VARIABLE: &str = "WARPDIFF_SHIM";
 pub(super) const ORDERS: &str = "orders.json";
+/// The header that reports unchecked CUDA errors. It is found through `CPATH`, since nvcc would
+/// mangle a path with `'` or `,` in it.
+pub(super) const WATCH: &str = "warpdiff-watch.h";
 const LOG: &str = "compiles.jsonl";
 
 #[derive(Serialize, Deserialize)]
@@ -32,8 +35,6 @@ pub(super) struct Orders {
     pub pinned: Vec<(Glob, Vec<String>)>,
     /// None leaves the project's.
     pub arch: Option<Arch>,
-    /// The header that reports unchecked CUDA errors.
-    pub watch: String,
     pub tree: PathBuf,
     /// The user's folder, of which `tree` is the copy.
     pub origin: PathBuf,
@@ -97,7 +98,8 @@ fn act(path: &Path) -> Result<i32> {
     // The build may have added to these.
     let [before, after] = environment_flags();
     let words = [before, args, after].concat().into_iter().filter(|word| word != TRIPWIRE);
-    let call = Invocation::new(expand_option_files(words.collect())?);
+    // The cache must see every flag, and CMake puts some in files.
+    let call = Invocation::new(Flags::with_files_read(words.collect())?);
     if call.is_query() {
         return orders.toolchain.command().args(call.flags().words()).hand_over();
     }
@@ -113,27 +115,6 @@ fn act(path: &Path) -> Result<i32> {
         record(orders.sources(&call, &folder), flags.float_mode(), outcome)?;
     }
     Ok(status)
-}
-
-/// The cache must see every flag, and CMake puts some in files.
-fn expand_option_files(args: Vec<String>) -> Result<Vec<String>> {
-    let (mut expanded, mut args) = (Vec::new(), args.into_iter());
-    while let Some(arg) = args.next() {
-        let (name, attached) = arg
-            .split_once('=')
-            .map_or((&arg[..], None), |(name, value)| (name, Some(value.to_owned())));
-        if !["--options-file", "-optf"].contains(&name) {
-            expanded.push(arg);
-            continue;
-        }
-        for path in attached.or_else(|| args.next()).unwrap_or_default().split(',').map(Path::new) {
-            let words = shlex::split(&fs::read_to_string(path).bad_input(path)?)
-                .ok_or("a quote is not closed")
-                .bad_input(path)?;
-            expanded.extend(expand_option_files(words)?);
-        }
-    }
-    Ok(expanded)
 }
 
 impl Orders {
@@ -164,9 +145,13 @@ impl Orders {
         let mut own = pinned.map_or(&self.flags, |(_, flags)| flags).clone();
         own.extend(self.arch.map(|arch| format!("-arch={arch}")));
         if call.has_cuda_source() {
-            own.extend(["-include".to_owned(), self.watch.clone()]);
+            own.extend(["-include".to_owned(), WATCH.to_owned()]);
         }
-        call.flags().overridden_by(&Flags::new(own))
+        let own = Flags::new(own);
+        let flags = call.flags().overridden_by(&own);
+        // The project's own float flags are left to its own link.
+        let again = flags.is_lto().then(|| own.for_lto_link(self.toolchain.release));
+        Flags::new(flags.words().into_iter().chain(again.into_iter().flatten()))
     }
 
     /// Runs nvcc, unless the cache has what it would make. Returns its failure, if it fails.

@@ -9,8 +9,9 @@ use super::shim::{self, Orders};
 use super::{Private, TRIPWIRE};
 use crate::build::Job;
 use crate::error::{Context, Result};
-use crate::suite::Library;
+use crate::suite::{Flags, Library};
 use crate::text::quote;
+use crate::toolchain::{STAGE_VARIABLES, environment_flags};
 use crate::{files, generate};
 
 impl Job<'_> {
@@ -32,7 +33,6 @@ impl Job<'_> {
                 })
                 .collect(),
             arch: self.recipe.sets_arch.then_some(self.cell.arch),
-            watch: generate::keep("watch.h", generate::WATCH_HEADER)?,
             tree: private.tree(),
             origin: self.case.folder.clone(),
             slots: self.builder.slots(),
@@ -41,7 +41,14 @@ impl Job<'_> {
         let path = private.part(shim::ORDERS);
         fs::write(&path, serde_json::to_vec(&orders).cannot("write", &path)?)
             .cannot("write", &path)?;
-        make_kit(&kit, &toolchain.nvcc, &toolchain.target(), &path).cannot("create", &kit)?;
+        let watch = generate::keep(shim::WATCH, generate::WATCH_HEADER)?;
+        let settings = format!(
+            "{}={} CPATH={}${{CPATH:+:$CPATH}}",
+            shim::VARIABLE,
+            quote([path.to_string_lossy()]),
+            quote([files::folder_of(watch.as_ref()).to_string_lossy()])
+        );
+        make_kit(&kit, &toolchain.nvcc, &toolchain.target(), &settings).cannot("create", &kit)?;
 
         let before = |name: &str, folders: Vec<PathBuf>| -> Result<(String, PathBuf)> {
             Ok((name.to_owned(), files::search_path(folders, name)?))
@@ -79,7 +86,10 @@ impl Job<'_> {
             self.builder.slots().len().to_string().into(),
         );
         set(&["NVCC_PREPEND_FLAGS"], TRIPWIRE.into());
-        set(&["NVCC_APPEND_FLAGS"], PathBuf::new());
+        // The orders hold the environment's other flags.
+        let (archs, _) = Flags::new(environment_flags().concat()).split_archs();
+        set(&["NVCC_APPEND_FLAGS"], archs.join(" ").into());
+        set(&STAGE_VARIABLES.map(|(name, _)| name), PathBuf::new());
         // Another cache would know the shim by its name, and hand one release's objects to another.
         set(&["CCACHE_DISABLE", "SCCACHE_RECACHE"], "1".into());
         Ok(env)
@@ -87,16 +97,14 @@ impl Job<'_> {
 }
 
 /// Links to all of a toolkit, laid out as NVIDIA's installer does, with scripts for nvcc and ptxas.
-fn make_kit(kit: &Path, nvcc: &Path, target: &Path, orders: &Path) -> std::io::Result<()> {
+/// Those start this executable with the variables in `settings`.
+fn make_kit(kit: &Path, nvcc: &Path, target: &Path, settings: &str) -> std::io::Result<()> {
     let bin = files::folder_of(nvcc);
     fs::create_dir_all(kit.join("bin"))?;
     let myself = quote([std::env::current_exe()?.to_string_lossy()]);
     for tool in ["nvcc", "ptxas"] {
-        let (script, orders) = (kit.join("bin").join(tool), quote([orders.to_string_lossy()]));
-        fs::write(
-            &script,
-            format!("#!/bin/sh\n{}={orders} exec {myself} {tool} \"$@\"\n", shim::VARIABLE),
-        )?;
+        let script = kit.join("bin").join(tool);
+        fs::write(&script, format!("#!/bin/sh\n{settings} exec {myself} {tool} \"$@\"\n"))?;
         fs::set_permissions(script, fs::Permissions::from_mode(0o755))?;
     }
     let link = |to: PathBuf, place: PathBuf| {

@@ -7,7 +7,7 @@ use super::{Flag, Flags};
 const FLOAT: [&str; 5] = ["fmad", "ftz", "prec-div", "prec-sqrt", "use_fast_math"];
 const ARCH: [&str; 3] = ["arch", "code", "gencode"];
 /// Options that may be given many times, and add up.
-const CUMULATIVE: [&str; 12] = [
+const CUMULATIVE: [&str; 14] = [
     "",
     "I",
     "D",
@@ -17,6 +17,8 @@ const CUMULATIVE: [&str; 12] = [
     "Xcompiler",
     "Xptxas",
     "Xnvlink",
+    "Xcicc",
+    "Xcudafe",
     "Xlinker",
     "l",
     "L",
@@ -52,12 +54,13 @@ impl Invocation {
     pub fn is_query(&self) -> bool {
         self.sources().is_empty()
             || self.0.has("E")
-            || self.says(&["-M", "-MM", "--generate-dependencies", "-dryrun", "--dryrun"])
+            || self.says(&["-M", "--generate-dependencies", "-dryrun", "--dryrun"])
+            || self.says(&["-MM", "--generate-nonsystem-dependencies"])
     }
 
     fn is_cuda(&self, source: &str) -> bool {
         let is_code = [".o", ".obj", ".a", ".so"].iter().all(|ending| !source.ends_with(ending));
-        source.ends_with(".cu") || (is_code && self.0.values("x").last() == Some("cu"))
+        self.0.values("x").last().map_or(source.ends_with(".cu"), |kind| is_code && kind == "cu")
     }
 
     pub fn has_device_source(&self) -> bool {
@@ -91,6 +94,8 @@ impl Invocation {
             "--device-link",
             "-time",
             "--time",
+            "-fdevice-time-trace",
+            "--fdevice-time-trace",
         ]);
         let to_host = self.0.passed_on("Xcompiler");
         let host_writes = to_host.iter().any(|option| {
@@ -131,21 +136,14 @@ impl Flags {
         let loses = |flag: &Flag| {
             decides(&FLOAT, flag)
                 || decides(&ARCH, flag)
-                || (winner.sets_level() && ["G", "dopt"].contains(&flag.name))
+                || (winner.sets_level() && ["G", "dopt", "Ofc"].contains(&flag.name))
                 || (winner.has(flag.name)
                     && !CUMULATIVE.contains(&flag.name)
                     && flag.name != "ccbin")
         };
-        let mut words = Vec::new();
-        for flag in self.0.iter().filter(|flag| !loses(flag)) {
-            if flag.name == "Xptxas" && winner.sets_level() {
-                let kept =
-                    without_level(flag.value.split([',', ' ']).filter(|item| !item.is_empty()));
-                words.extend((!kept.is_empty()).then(|| format!("-Xptxas={}", kept.join(","))));
-            } else {
-                words.extend(flag.words.clone());
-            }
-        }
+        let (level, floats) = (winner.sets_level(), FLOAT.iter().any(|name| winner.has(name)));
+        let kept = self.0.iter().filter(|flag| !loses(flag));
+        let mut words: Vec<_> = kept.flat_map(|flag| flag.words_without(level, floats)).collect();
         // A host compiler that the project names is part of how it is built.
         words.extend(winner.select(|flag| flag.name != "ccbin" || !self.has("ccbin")));
         Flags::new(words)
@@ -163,26 +161,20 @@ impl Flags {
 
     /// The flags about floats, and the others.
     pub fn split_floats(&self) -> (Vec<String>, Vec<String>) {
-        let is_float = |flag: &Flag| FLOAT.contains(&flag.name);
+        let is_float = |flag: &Flag| FLOAT.contains(&flag.name) || flag.carries_float();
         (self.select(is_float), self.select(|flag| !is_float(flag)))
+    }
+
+    /// The flags that choose architectures, and the others.
+    pub fn split_archs(&self) -> (Vec<String>, Vec<String>) {
+        let is_arch = |flag: &Flag| ARCH.contains(&flag.name);
+        (self.select(is_arch), self.select(|flag| !is_arch(flag)))
     }
 
     /// The flags without those that say where results go.
     pub fn without_outputs(&self) -> Vec<String> {
         self.select(|flag| flag.name != "o" && !DEPENDENCY.contains(&flag.name))
     }
-}
-
-fn without_level<'a>(mut options: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
-    let mut kept = Vec::new();
-    while let Some(option) = options.next() {
-        match option {
-            "-O" | "--opt-level" => drop(options.next()),
-            _ if option.starts_with("-O") || option.starts_with("--opt-level=") => {}
-            _ => kept.push(option),
-        }
-    }
-    kept
 }
 
 #[cfg(test)]

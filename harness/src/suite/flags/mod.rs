@@ -2,14 +2,20 @@
 
 mod invocation;
 mod options;
+mod passed;
+mod words;
 
 use std::fmt;
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 pub use invocation::Invocation;
 
+use super::Release;
+use crate::text::pattern;
 use crate::value::FloatMode;
 use options::{Route, identify};
 
@@ -38,6 +44,14 @@ struct Flag {
     value: String,
     route: Route,
     words: Vec<String>,
+}
+
+impl Flag {
+    /// The items of a list that nvcc reads itself. A comma in quotes or after a backslash parts none.
+    fn list(&self) -> Vec<String> {
+        static ITEM: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:\\.|"[^"]*"|[^,])+"#));
+        ITEM.find_iter(&self.value).map(|item| item.as_str().replace("\\,", ",")).collect()
+    }
 }
 
 /// The flags of one nvcc command, in order.
@@ -93,7 +107,10 @@ impl Flags {
     /// Refuses flags that would fight every profile.
     pub fn check_for_case(&self) -> Result<(), String> {
         self.check()?;
-        if self.sets_level() {
+        let names_level = |item: &&str| {
+            (item.starts_with("-O") && !item.starts_with("-Ofc")) || item.starts_with("--opt-level")
+        };
+        if self.has("G") || self.passed_on("Xptxas").iter().any(names_level) {
             return Err("`-G` and the ptxas level belong to a profile, not to a case".to_owned());
         }
         Ok(())
@@ -124,22 +141,6 @@ impl Flags {
         self.values(name).last().map(|value| value == "true")
     }
 
-    /// The items of a list option. nvcc splits at commas, and its shell at spaces.
-    fn passed_on(&self, name: &'static str) -> Vec<&str> {
-        self.values(name)
-            .flat_map(|value| value.split([',', ' ']))
-            .filter(|item| !item.is_empty())
-            .collect()
-    }
-
-    fn stated_level(&self) -> Option<u8> {
-        let options = self.passed_on("Xptxas").join("=");
-        let values = options.match_indices("-O").chain(options.match_indices("--opt-level"));
-        let (start, name) =
-            values.filter(|(at, _)| *at == 0 || options[..*at].ends_with('=')).max()?;
-        options[start + name.len()..].trim_start_matches('=').get(..1)?.parse().ok()
-    }
-
     fn sets_level(&self) -> bool {
         self.has("G") || self.stated_level().is_some()
     }
@@ -158,7 +159,7 @@ impl Flags {
     }
 
     fn allows_fma(&self) -> bool {
-        self.switch("fmad").unwrap_or(true)
+        self.switch("fmad").unwrap_or(true) || self.tells_nvvm("-fma=1")
     }
 
     /// Whether a multiply and an add may become one instruction.
@@ -170,15 +171,19 @@ impl Flags {
     pub fn ftz_div_sqrt(&self) -> (bool, bool, bool) {
         let fast = self.has("use_fast_math");
         let or = |name, default| self.switch(name).unwrap_or(default);
-        (or("ftz", fast), or("prec-div", !fast), or("prec-sqrt", !fast))
+        (
+            or("ftz", fast) || self.tells_nvvm("-ftz=1"),
+            or("prec-div", !fast) && !self.tells_nvvm("-prec-div=0"),
+            or("prec-sqrt", !fast) && !self.tells_nvvm("-prec-sqrt=0"),
+        )
     }
 
     pub fn is_fast_math(&self) -> bool {
-        self.has("use_fast_math")
+        self.has("use_fast_math") || self.passed_on("Xcicc").contains(&"-fast-math")
     }
 
     pub fn float_mode(&self) -> FloatMode {
-        if self.has("use_fast_math") || self.ftz_div_sqrt() != (false, true, true) {
+        if self.is_fast_math() || self.ftz_div_sqrt() != (false, true, true) {
             FloatMode::Fast
         } else if self.may_fuse() {
             FloatMode::Contracted
@@ -187,8 +192,9 @@ impl Flags {
         }
     }
 
-    /// The float flags again in the form that link-time optimisation hears.
-    pub fn for_lto_link(&self) -> Vec<String> {
+    /// The float flags again in the form that link-time optimisation hears. From 12.2 on, it drops
+    /// them otherwise.
+    pub fn for_lto_link(&self, release: Release) -> Vec<String> {
         let (ftz, div, sqrt) = self.ftz_div_sqrt();
         let changed = [
             (!self.allows_fma(), "fma=0"),
@@ -198,7 +204,8 @@ impl Flags {
         ];
         changed
             .iter()
-            .filter(|(on, _)| *on)
+            .filter(|(on, _)| *on && release >= Release::new(12, 2))
+            .filter(|(_, option)| !self.tells_nvvm(&format!("-{option}")))
             .map(|(_, option)| format!("-Xnvlink=-Xnvvm=-{option}"))
             .collect()
     }
@@ -258,9 +265,11 @@ impl Flags {
         options.extend(
             self.values("maxrregcount").last().into_iter().flat_map(|most| ["-maxrregcount", most]),
         );
-        if self.has("G") {
+        let speed = self.values("Ofc").last().filter(|_| self.level() != Level::Debug);
+        options.extend(speed.into_iter().flat_map(|speed| ["-Ofc", speed]));
+        if self.level() == Level::Debug {
             options.extend(["-g", "--dont-merge-basicblocks", "--return-at-end"]);
-        } else if self.has("lineinfo") {
+        } else if self.has("lineinfo") || self.has("G") {
             options.push("--generate-line-info");
         }
         options.into_iter().map(str::to_owned).collect()
@@ -268,17 +277,33 @@ impl Flags {
 
     /// The flags that NVRTC has, each as one word.
     pub fn for_nvrtc(&self) -> Vec<String> {
+        // It has no host code, so it has no use for the options about that, and refuses them.
+        let for_host = [
+            "O",
+            "g",
+            "ccbin",
+            "Xcompiler",
+            "allow-unsupported-compiler",
+            "expt-relaxed-constexpr",
+            "extended-lambda",
+            "Xnvlink",
+        ];
         let is_its = |flag: &&Flag| {
-            !matches!(flag.route, Route::Ptxas | Route::Link)
-                && !["O", "g", "ccbin", "Xcompiler"].contains(&flag.name)
+            !matches!(flag.route, Route::Ptxas | Route::Link) && !for_host.contains(&flag.name)
         };
-        let spell = |flag: &Flag| match (flag.name, &flag.value[..]) {
-            ("", _) | (_, "") => flag.words[0].clone(),
-            ("I" | "isystem", folder) => format!("-I{folder}"),
-            (name @ ("D" | "U"), value) => format!("-{name}{}", value.replace("\\,", ",")),
-            (name, value) => format!("-{name}={value}"),
+        let spell = |flag: &Flag| {
+            let each = |start| flag.list().iter().map(|item| format!("{start}{item}")).collect();
+            match flag.name {
+                "I" | "isystem" => each("-I"),
+                "D" => each("-D"),
+                "U" => each("-U"),
+                "include" => each("-include="),
+                "" => vec![flag.words.join("=")],
+                name if flag.value.is_empty() => vec![format!("-{name}")],
+                name => vec![format!("-{name}={}", flag.value)],
+            }
         };
-        self.0.iter().filter(is_its).map(spell).collect()
+        self.0.iter().filter(is_its).flat_map(spell).collect()
     }
 
     /// The flags that bear on the source's meaning, as a host compiler takes them.
@@ -287,11 +312,7 @@ impl Flags {
         let kept =
             self.0.iter().filter(|flag| ["I", "D", "U", "isystem", "include"].contains(&flag.name));
         let spelled = kept.flat_map(|flag| {
-            let items = flag.value.replace("\\,", "\0");
-            items
-                .split(',')
-                .flat_map(|item| [format!("-{}", flag.name), item.replace('\0', ",")])
-                .collect::<Vec<_>>()
+            flag.list().into_iter().flat_map(|item| [format!("-{}", flag.name), item])
         });
         spelled.chain([format!("-std={standard}")]).collect()
     }
@@ -318,7 +339,7 @@ impl Flags {
     }
 
     pub fn host_compiler(&self) -> Option<&str> {
-        self.values("ccbin").last()
+        self.values("ccbin").last().map(|name| name.trim_matches('"'))
     }
 }
 
@@ -332,3 +353,6 @@ pub fn check_nvcc_path(path: &Path) -> Result<&str, String> {
         )
     })
 }
+
+#[cfg(test)]
+mod tests;

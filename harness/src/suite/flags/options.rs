@@ -44,9 +44,10 @@ const OPTIONS: &[(&str, &str, bool, Route)] = &[
     ("Xlinker", "linker-options", true, Route::Link),
     ("dlto", "dlink-time-opt", false, Route::Unknown),
     ("dopt", "dopt", true, Route::Unknown),
+    ("Ofc", "Ofast-compile", true, Route::Unknown),
     ("Xnvlink", "nvlink-options", true, Route::Unknown),
-    ("Xcicc", "Xcicc", true, Route::Unknown),
-    ("Xcudafe", "Xcudafe", true, Route::Unknown),
+    ("Xcicc", "cicc-options", true, Route::Unknown),
+    ("Xcudafe", "cudafe-options", true, Route::Unknown),
     ("x", "x", true, Route::Unknown),
     ("MD", "generate-dependencies-with-compile", false, Route::Reserved),
     ("MMD", "generate-nonsystem-dependencies-with-compile", false, Route::Reserved),
@@ -67,18 +68,44 @@ const OPTIONS: &[(&str, &str, bool, Route)] = &[
     ("run", "run", false, Route::Reserved),
 ];
 
+/// Other names, short and long alike, for options above.
+const ALIASES: [(&str, &str); 2] = [("lto", "dlto"), ("expt-extended-lambda", "extended-lambda")];
+
+/// The other options that take a value, each by its short name and any long one. A value such as
+/// that of `-Xfatbin -G` must not be read as an option, nor be parted from its own.
+const WITH_VALUE: &str = "\
+    apply-controls arbin/archiver-binary brief-diag/brief-diagnostics compress-mode cudadevrt \
+    cudart ddp/dependency-drive-prefix default-stream device-entity-has-hidden-visibility \
+    device-stack-protector diag-error diag-suppress diag-warn dp/drive-prefix dQ/version-ident \
+    e/entries fdevice-sanitize fdevice-time-trace fdevice-time-trace-granularity fmax-errors \
+    frandom-seed ftemplate-backtrace-limit ftemplate-depth hls/host-linker-script \
+    idp/input-drive-prefix jtd/jump-table-density keep-dir ldir/libdevice-directory m/machine \
+    odir/output-directory opt-info/optimization-info qpp-config run-args sanitize split-compile \
+    split-compile-extended static-global-template-stub stdlib t/threads \
+    target-dir/target-directory tile-preview time Werror Xarchive/archive-options \
+    Xfatbin/fatbin-options Xnvasm/nvasm-options Xnvdisasm/nvdisasm-options \
+    Xnvprune/nvprune-options Xtileiras/tileiras-options";
+
 /// A word's short name, whether that takes a value, its route, and a value that is part of the word.
 pub(super) fn identify(word: &str) -> (&'static str, bool, Route, Option<&str>) {
     let (spelled, attached) =
         word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+    let is = |short: &str, long: &str| {
+        spelled.strip_prefix('-') == Some(short) || spelled.strip_prefix("--") == Some(long)
+    };
+    let alias = ALIASES.iter().find(|(alias, _)| is(alias, alias)).map(|(_, short)| *short);
     for &(short, long, takes_value, route) in OPTIONS {
-        if spelled.strip_prefix('-') == Some(short) || spelled.strip_prefix("--") == Some(long) {
+        if is(short, long) || alias == Some(short) {
             return (short, takes_value, route, attached);
         }
     }
-    // One-letter options take their value with nothing between. `-Ofc`, `-lib` and `-link` only look like them.
-    let lookalike =
-        word.starts_with("-Of") || ["-lib", "-link", "-lto", "-ltoir", "-ldir"].contains(&spelled);
+    let mut others =
+        WITH_VALUE.split(' ').map(|names| names.split_once('/').unwrap_or((names, names)));
+    if others.any(|(short, long)| is(short, long)) {
+        return ("", true, Route::Unknown, attached);
+    }
+    // One-letter options take their value with nothing between. These only look like them.
+    let lookalike = ["-lib", "-link", "-ltoir"].contains(&spelled);
     for &(short, _, takes_value, route) in
         OPTIONS.iter().filter(|option| "IDUOlL".contains(option.0))
     {

@@ -1,0 +1,99 @@
+//! The ways in which nvcc, and the driver, can be told things besides a plain flag.
+
+use crate::support::{ONE_CELL, Project, Ran, nvcc};
+
+fn multiply_and_subtract() -> Project {
+    let project = Project::new();
+    let body = "float x = t + (out == nullptr); out[t] = x * x - x;";
+    project.kernel("k", "f32", body, "", "expect = [0, 0, 2, 6]");
+    project
+}
+
+fn built(project: &Project, profile: &str) -> Ran {
+    let line = format!("check cases/k.toml --toolchain 13.0 --executor none --profile '{profile}'");
+    let ran = project.run(&line);
+    ran.gives(0, "built");
+    ran
+}
+
+fn code(project: &Project, profile: &str) -> String {
+    built(project, profile).column("code").concat()
+}
+
+#[test]
+fn flags_from_the_environment_count_like_any_others() {
+    let mut project = multiply_and_subtract();
+    let [release, unoptimised] = ["release", "O0"].map(|profile| code(&project, profile));
+    assert_ne!(release, unoptimised);
+    for variable in ["OCG_FLAGS", "PTXAS_FLAGS"] {
+        project.env(variable, "-O0");
+        assert_eq!(code(&project, "release"), unoptimised, "{variable}");
+        project.env(variable, "");
+    }
+    project.env("NVCC_APPEND_FLAGS", "-arch=sm_80 -optf options");
+    project.write("options", "-use_fast_math");
+    let ran = built(&project, "release");
+    assert_eq!(ran.column("float_mode"), ["fast"]);
+    assert!(!ran.column("command")[0].contains("sm_80"));
+}
+
+#[test]
+fn an_edited_file_that_a_flag_names_is_never_served_from_the_cache() {
+    let project = multiply_and_subtract();
+    for level in ["O0", "O1"] {
+        project.write("cases/options", format!("-{level}"));
+        assert_eq!(code(&project, "own=-Xptxas -optf=options"), code(&project, level));
+    }
+}
+
+#[test]
+fn a_ptxas_of_another_release_is_not_taken_for_nvccs_own() {
+    let project = multiply_and_subtract();
+    project.script("mixed/bin/nvcc", &format!("exec '{}' \"$@\"", nvcc("13.0").display()));
+    project.script("mixed/bin/ptxas", "echo 'Cuda compilation tools, release 12.4, V12.4.131'");
+    let ran = project.run("check cases/k.toml --toolchain ./mixed --profile release");
+    assert_eq!(ran.gives(0, "pass").column("code").concat(), code(&project, "release"));
+}
+
+#[test]
+fn an_nvcc_that_could_not_find_its_own_parts_is_refused() {
+    let project = multiply_and_subtract();
+    project.script("a:b/bin/nvcc", &format!("exec '{}' \"$@\"", nvcc("13.0").display()));
+    project.run("check cases/k.toml --toolchain ./a:b").exits(3).says("cannot hold : or ,");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_profiles_float_flags_reach_a_projects_link_time_optimisation() {
+    let mut project = Project::new();
+    // nvcc would mangle this in the path of the header that each file is given.
+    project.env("WARPDIFF_CACHE", project.root.join(".o'clock"));
+    let source = "__device__ int ask() { return cudaGetLastError(); }
+        __global__ void k(float* x) { *x /= x[1]; }
+        int main() { k<<<1, 1>>>(nullptr); return ::cudaGetLastError(); }";
+    project.write("k.cu", source);
+    let build = "nvcc -Werror all-warnings -arch=sm_90 -lto -dc k.cu \
+        && nvcc -arch=sm_90 -lto -dlink -ptx k.o -o k.ptx && grep -q div.rn.ftz k.ptx";
+    let line = format!("check --build '{build}' --run true --toolchain 13.0 --executor none");
+    // The baseline, as built, does not flush.
+    project.run(&format!("{line} --profile ftz")).gives(1, "compile-error built");
+}
+
+#[test]
+fn a_stub_on_the_library_path_does_not_hide_the_driver() {
+    let mut project = multiply_and_subtract();
+    // The stub's answer is CUDA_ERROR_STUB_LIBRARY, which would send cells to the PTX executor.
+    for (library, status) in [("stubs/libcuda.so", 34), ("real/libcuda.so", 803)] {
+        let source = format!(
+            "int cuInit(int flags) {{ return {status}; }}
+            int cuGetErrorName(int error, char** text) {{ *text = \"MISMATCH\"; return 0; }}
+            int cuGetErrorString(int error, char** text) {{ *text = \"\"; return 0; }}"
+        );
+        project.write(&format!("{library}.c"), source);
+        let words = ["-shared", "-fPIC", &format!("{library}.c"), "-o", library];
+        Ran::of(project.program("gcc").args(words)).exits(0);
+    }
+    std::os::unix::fs::symlink("libcuda.so", project.root.join("real/libcuda.so.1")).unwrap();
+    project.env("LD_LIBRARY_PATH", format!("{0}/stubs:{0}/real", project.root.display()));
+    project.run(&format!("check cases/k.toml {ONE_CELL}")).exits(3).says("does not work: MISMATCH");
+}
