@@ -49,4 +49,12 @@ extern "C" inline __host__ __device__ cudaError_t warpdiff_take_last_error() {
   return WarpdiffWatch::note(cudaGetLastError());
 }
 #define cudaGetLastError warpdiff_take_last_error
+
+// A reset forgets a kernel's fault.
+extern "C" inline cudaError_t warpdiff_reset() {
+  WarpdiffWatch::note(cudaPeekAtLastError());
+  WarpdiffWatch::note(cudaDeviceSynchronize());
+  return cudaDeviceReset();
+}
+#define cudaDeviceReset warpdiff_reset
 #endif

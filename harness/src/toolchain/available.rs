@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::install::{self, Python, no_download};
+use super::client::{self, Python, no_download};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::process::Command;
@@ -21,7 +21,7 @@ pub fn available() -> Result<Vec<Release>> {
 }
 
 fn list() -> Result<Vec<Release>> {
-    let client = install::python().map_err(Error::Machine)?;
+    let client = client::python().map_err(Error::Machine)?;
     let mut all = Vec::new();
     for (package, first) in PACKAGES {
         let mut found = match &client {
@@ -40,7 +40,9 @@ fn list() -> Result<Vec<Release>> {
 }
 
 fn from_pip(pip: &Command, package: &str) -> Result<Vec<Release>> {
-    let finished = pip.clone().args(["index", "versions", package]).run(TIMEOUT)?;
+    // A pip that is set to be quiet would not print the list.
+    let ask = pip.clone().args(["index", "versions", package]).env("PIP_QUIET", "0");
+    let finished = ask.run(TIMEOUT)?;
     if !finished.succeeded() {
         return Err(no_download(pip, &finished));
     }

@@ -1,21 +1,20 @@
-//! Installs releases side by side with the user's own package client, which knows their mirrors.
+//! Installs releases side by side, each whole or not at all.
 
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
+use super::client::{self, conda_create, pip_install};
+use super::stage::{self, Stage};
 use super::{Toolchain, host};
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::process::{Command, Finished};
 use crate::suite::Release;
 
 /// What a user agrees to by installing.
 pub const LICENCE: &str = "NVIDIA's CUDA Toolkit licence (https://docs.nvidia.com/cuda/eula/)";
 
-const TIMEOUT: Duration = Duration::from_secs(3600);
 /// Earlier wheels hold only ptxas.
 pub(super) const FIRST_WHEELS: Release = Release::new(13, 0);
 const FIRST_CONDA: Release = Release::new(12, 0);
@@ -30,8 +29,8 @@ pub fn can_install(release: Option<Release>) -> Result<(), String> {
         Some(release) if release < FIRST_CONDA => {
             Err(format!("only releases from {FIRST_CONDA} on can be installed"))
         }
-        Some(release) if release < FIRST_WHEELS => conda().map(drop),
-        _ => pip().map(drop),
+        Some(release) if release < FIRST_WHEELS => client::conda().map(drop),
+        _ => client::python().map(drop),
     }
 }
 
@@ -40,8 +39,8 @@ pub fn can_install(release: Option<Release>) -> Result<(), String> {
 pub fn install(release: Option<Release>, starting: impl FnOnce()) -> Result<Arc<Toolchain>> {
     let name = release.map_or("latest".to_owned(), |release| release.to_string());
     let failed = |error: Error| error.reworded(|why| format!("cannot install nvcc {name}: {why}"));
-    let work = folder()?.join(".staging").join(&name);
-    let _lock = files::lock_folder(&work)?;
+    stage::sweep()?;
+    let _turn = stage::take_turn(&name)?;
     let is_wanted =
         |found: &Arc<Toolchain>| release.is_some_and(|release| release.includes(found.release));
     let mut installed =
@@ -52,13 +51,7 @@ pub fn install(release: Option<Release>, starting: impl FnOnce()) -> Result<Arc<
     can_install(release).map_err(Error::Machine).map_err(failed)?;
     starting();
 
-    // Under the lock, whatever is here was left by an install that was killed.
-    for leftover in
-        fs::read_dir(&work).cannot("read", &work)?.flatten().filter(|entry| entry.path().is_dir())
-    {
-        fs::remove_dir_all(leftover.path()).cannot("remove", &leftover.path())?;
-    }
-    let stage = tempfile::tempdir_in(&work).cannot("create a folder in", &work)?;
+    let stage = Stage::new()?;
     let (root, release) = assemble(release, stage.path()).map_err(failed)?;
 
     let home = folder()?;
@@ -75,15 +68,15 @@ pub fn install(release: Option<Release>, starting: impl FnOnce()) -> Result<Arc<
 
 /// Removes the installed toolchains that `release` names, and returns their releases.
 pub fn remove(release: Release) -> Result<Vec<Release>> {
-    let home = folder()?;
+    stage::sweep()?;
+    let (home, bin) = (folder()?, Stage::new()?);
     let _lock = files::lock_folder(&home)?;
     let mut removed = Vec::new();
     for entry in fs::read_dir(&home).cannot("read", &home)?.flatten() {
         let found = entry.file_name().to_string_lossy().parse().ok();
         if let Some(found) = found.filter(|found| release.includes(*found)) {
             // Moved first, so that no one finds half a toolchain.
-            let bin = tempfile::tempdir_in(&home).cannot("create a folder in", &home)?;
-            fs::rename(entry.path(), bin.path().join("removed")).cannot("remove", &entry.path())?;
+            fs::rename(entry.path(), bin.path().join(entry.file_name())).cannot("remove", &entry.path())?;
             removed.push(found);
         }
     }
@@ -103,6 +96,7 @@ fn assemble(wanted: Option<Release>, stage: &Path) -> Result<(PathBuf, Release)>
     add_disassembler(&root, release.series(), stage)?;
     // The system's compiler can be too new, and so can its C library's headers.
     if let Err(problem) = try_out(&root, stage) {
+        files::check_room(stage, &problem.to_string())?;
         let gcc = host::newest_gcc(&root).ok_or(problem.clone())?;
         let platform = if cfg!(target_arch = "aarch64") { "linux-aarch64" } else { "linux-64" };
         let packages =
@@ -120,15 +114,7 @@ fn assemble(wanted: Option<Release>, stage: &Path) -> Result<(PathBuf, Release)>
 /// Each source lacks nvdisasm for some releases. A toolchain without it skips only checks of SASS.
 fn add_disassembler(root: &Path, series: Release, stage: &Path) -> Result<()> {
     let place = stage.join("disassembler");
-    let wheel = || {
-        fetch(
-            pip()
-                .map_err(Error::Machine)?
-                .arg("--target")
-                .arg(&place)
-                .arg(format!("nvidia-cuda-nvdisasm=={series}.*")),
-        )
-    };
+    let wheel = || pip_install(&place, &[format!("nvidia-cuda-nvdisasm=={series}.*")]);
     if series < FIRST_WHEELS || wheel().is_err() {
         let _ = conda_create(&place, &[format!("cuda-nvdisasm={series}")]);
     }
@@ -151,7 +137,10 @@ fn try_out(root: &Path, stage: &Path) -> Result<()> {
         "#include <cmath>\n__global__ void k(float* x) { *x = std::exp(*x); }\nint main() {}\n";
     files::write_atomically(&stage.join("probe.cu"), source.as_bytes())?;
     let build = toolchain.command().folder(stage).args(toolchain.flags([]).words());
-    run(build.args(["probe.cu", "-o", "probe"]), "a test program does not build")
+    let build = build.args(["probe.cu", "-o", "probe"]).env("TMPDIR", stage);
+    let finished = build.run(client::TIMEOUT)?;
+    let failure = || Error::Machine(client::failure(&build, &finished, "a test program does not build"));
+    finished.succeeded().then_some(()).ok_or_else(failure)
 }
 
 fn from_conda(release: Release, stage: &Path) -> Result<PathBuf> {
@@ -186,9 +175,7 @@ fn from_wheels(release: Option<Release>, stage: &Path) -> Result<PathBuf> {
 /// Installs wheels under `stage`, and returns the folder that they share, such as `nvidia/cu13`.
 pub(super) fn wheels(requirements: &[String], stage: &Path) -> Result<PathBuf> {
     let packages = stage.join("wheels/nvidia");
-    fetch(
-        pip().map_err(Error::Machine)?.arg("--target").arg(stage.join("wheels")).args(requirements),
-    )?;
+    pip_install(&stage.join("wheels"), requirements)?;
     let mut roots =
         fs::read_dir(&packages).cannot("read", &packages)?.flatten().map(|entry| entry.path());
     roots
@@ -210,77 +197,4 @@ pub(super) fn add_links(root: &Path) -> std::io::Result<()> {
         }
     }
     link(root, "lib", "lib64")
-}
-
-/// The user's client for wheels.
-pub(super) enum Python {
-    Pip(Command),
-    Uv(Command),
-}
-
-pub(super) fn python() -> Result<Python, String> {
-    let find = |name| which::which(name).map(Command::new);
-    let found = find("pip3").or_else(|_| find("pip")).map(Python::Pip);
-    found.or_else(|_| find("uv").map(Python::Uv)).or(Err("it needs pip or uv on PATH".to_owned()))
-}
-
-/// The names of the clients that would fetch wheels, and conda's packages.
-pub fn clients() -> (Option<String>, Option<String>) {
-    (pip().ok().map(|client| client.name()), conda().ok().map(|client| client.name()))
-}
-
-fn pip() -> Result<Command, String> {
-    let client = match python()? {
-        Python::Pip(pip) => pip.args(["install", "--no-compile"]),
-        Python::Uv(uv) => uv.args(["pip", "install"]),
-    };
-    // These settings guard Python environments, and `--target` touches none.
-    Ok(client.env("PIP_USER", "0").env("PIP_REQUIRE_VIRTUALENV", "0"))
-}
-
-fn conda() -> Result<Command, String> {
-    // Shells often know these only as functions, beside a variable that names the program.
-    let from_shell = ["MAMBA_EXE", "CONDA_EXE"].iter().filter_map(std::env::var_os);
-    let mut names = ["micromamba", "mamba", "conda"].map(Into::into).into_iter().chain(from_shell);
-    let found = names.find_map(|name| which::which(name).ok());
-    found.map(Command::new).ok_or_else(|| "it needs micromamba, mamba or conda on PATH".to_owned())
-}
-
-pub(super) fn conda_create(prefix: &Path, packages: &[String]) -> Result<()> {
-    let options = [
-        "create",
-        "--yes",
-        "--quiet",
-        "--override-channels",
-        "--channel",
-        "conda-forge",
-        "--prefix",
-    ];
-    fetch(conda().map_err(Error::Machine)?.args(options).arg(prefix).args(packages))
-}
-
-fn fetch(client: Command) -> Result<()> {
-    let finished = client.run(TIMEOUT)?;
-    if finished.succeeded() { Ok(()) } else { Err(no_download(&client, &finished)) }
-}
-
-pub(super) fn no_download(client: &Command, finished: &Finished) -> Error {
-    Error::Download(failure(client, finished, "the download failed"))
-}
-
-fn run(command: Command, meaning: &str) -> Result<()> {
-    let finished = command.run(TIMEOUT)?;
-    if finished.succeeded() {
-        Ok(())
-    } else {
-        Err(Error::Machine(failure(&command, &finished, meaning)))
-    }
-}
-
-/// How a command ended, with its last words.
-fn failure(command: &Command, finished: &Finished, meaning: &str) -> String {
-    let log = finished.log();
-    let lines: Vec<&str> = log.lines().collect();
-    let tail = lines[lines.len().saturating_sub(8)..].join("\n    ");
-    format!("{meaning}: {} {}\n    {tail}", command.name(), finished.end)
 }

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::install::{FIRST_WHEELS, add_links, conda_create, wheels};
+use super::client::conda_create;
+use super::install::{FIRST_WHEELS, add_links, wheels};
+use super::stage::{self, Stage};
 use super::{Toolchain, root_of, target_folder};
 use crate::error::{Context, Error, Result};
 use crate::files;
@@ -24,7 +26,7 @@ impl Toolchain {
         let folders =
             folders.filter(|folder| folder.ends_with("stubs") == (library == Library::Driver));
         folders
-            .map(|folder| folder.join(format!("lib{}.so", library.stem())))
+            .map(|folder| folder.join(file_name(library)))
             .find(|path| path.exists())
     }
 
@@ -43,16 +45,14 @@ impl Toolchain {
                 self.nvcc.display()
             )));
         }
+        stage::sweep()?;
         let root = root_of(&self.nvcc);
         let _lock = files::lock_folder(root)?;
         for &library in libraries.iter().filter(|library| self.library(**library).is_none()) {
             starting(&format!("{}'s {library}", self.release));
-            let stage = tempfile::Builder::new()
-                .prefix(".stage")
-                .tempdir_in(root)
-                .cannot("create a folder in", root)?;
+            let stage = Stage::new()?;
             let fetched = self.fetch(library, stage.path())?;
-            merge(&fetched, &self.target()).cannot("add to", root)?;
+            merge(&fetched, &self.target(), &file_name(library)).cannot("add to", root)?;
             self.library(library)
                 .ok_or("the package lacks it")
                 .cannot(&format!("install {library} in"), root)?;
@@ -81,14 +81,17 @@ impl Toolchain {
     }
 }
 
-/// Moves in what is not there yet. Links come last, since they are what marks a library as present.
-fn merge(from: &Path, to: &Path) -> std::io::Result<()> {
+fn file_name(library: Library) -> String {
+    format!("lib{}.so", library.stem())
+}
+
+/// Moves in what is not there yet. The file named `mark` comes last, since it shows a library as present.
+fn merge(from: &Path, to: &Path, mark: &str) -> std::io::Result<()> {
     let walk =
         ["include", "lib"].iter().flat_map(|part| walkdir::WalkDir::new(from.join(part))).flatten();
     let mut entries: Vec<_> = walk.filter(|entry| !entry.file_type().is_dir()).collect();
-    entries.sort_by_key(|entry| {
-        (entry.path_is_symlink(), entry.path().extension().is_some_and(|ending| ending == "so"))
-    });
+    // A stub can have that name too.
+    entries.sort_by_key(|entry| (entry.file_name() == mark, std::cmp::Reverse(entry.depth())));
     for entry in entries {
         let place = to.join(entry.path().strip_prefix(from).expect("walked from there"));
         if place.symlink_metadata().is_err() {

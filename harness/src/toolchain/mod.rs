@@ -1,10 +1,12 @@
 //! Finds, identifies and installs nvcc releases.
 
 mod available;
+mod client;
 mod environment;
 mod host;
 mod install;
 mod library;
+mod stage;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -14,9 +16,10 @@ use std::time::Duration;
 use regex::Regex;
 
 pub use available::available;
+pub use client::clients;
 pub use environment::{STAGE_VARIABLES, environment_flags};
 pub use host::Host;
-pub use install::{LICENCE, can_install, clients, install, remove};
+pub use install::{LICENCE, can_install, install, remove};
 
 use environment::{bare_nvcc, own_ptxas};
 

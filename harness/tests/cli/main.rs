@@ -9,6 +9,7 @@ mod crashes;
 mod explain;
 mod functions;
 mod hunting;
+mod installing;
 mod isolation;
 mod judging;
 mod kernels;
