@@ -15,6 +15,15 @@ impl Digest {
         Digest(blake3::hash(bytes))
     }
 
+    /// As [`Digest::of_bytes`] of the parts joined.
+    pub fn of_parts(parts: impl Iterator<Item: AsRef<[u8]>>) -> Digest {
+        let mut hasher = blake3::Hasher::new();
+        for part in parts {
+            hasher.update(part.as_ref());
+        }
+        Digest(hasher.finalize())
+    }
+
     pub fn of_file(path: &std::path::Path) -> std::io::Result<Digest> {
         Ok(Digest(blake3::Hasher::new().update_reader(std::fs::File::open(path)?)?.finalize()))
     }

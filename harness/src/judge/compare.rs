@@ -1,11 +1,11 @@
 //! Holds one cell's outputs to `expect`, the snapshot and the baseline.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::baseline::Standing;
 use super::noise::Noise;
 use super::pair::{absent, between, missing, output};
+use super::twins::{Standard, Twins};
 use super::{Evidence, Finding, Judge, Judgement, Key, Proposal, Record, Reference, Stored};
 use crate::execute::{Executor, Output, Outputs};
 use crate::suite::{Case, Verdict};
@@ -19,6 +19,7 @@ pub(super) struct Comparison<'a> {
     outputs: &'a Outputs,
     sound: &'a [bool],
     noise: &'a Noise,
+    twins: &'a Twins,
 }
 
 impl<'a> Comparison<'a> {
@@ -28,6 +29,7 @@ impl<'a> Comparison<'a> {
         outputs: &'a Outputs,
         sound: &'a [bool],
         noise: &'a Noise,
+        twins: &'a Twins,
     ) -> Comparison<'a> {
         Comparison {
             judge,
@@ -37,6 +39,7 @@ impl<'a> Comparison<'a> {
             outputs,
             sound,
             noise,
+            twins,
         }
     }
 
@@ -94,7 +97,7 @@ impl<'a> Comparison<'a> {
         // Integers must agree everywhere, whatever has been recorded.
         let is_disputed = from_baseline.iter().any(|finding| finding.difference.discrete);
         from_baseline.retain(|finding| finding.difference.discrete || !is_settled(&finding.output));
-        let from_answer = self.against_expect();
+        let from_answer = self.once(Standard::Expect, || self.against_expect());
         let contradicts_expect = worst(&from_answer) > Some(Grade::Tolerated);
         let contradicts_snapshot = worst(&from_snapshot) == Some(Grade::Wrong);
         let mut findings = [from_answer, from_snapshot.clone(), from_baseline].concat();
@@ -123,12 +126,17 @@ impl<'a> Comparison<'a> {
         Judgement { verdict, reason, findings, baseline, proposal, known_bug: None }
     }
 
+    fn once(&self, standard: Standard, compare: impl FnOnce() -> Vec<Finding>) -> Vec<Finding> {
+        self.twins.findings(self.index, self.evidence.cell.float_mode, standard, compare)
+    }
+
     fn offer(&self, contradicts_snapshot: bool, is_recorded_here: bool) -> Proposal {
-        let record =
-            self.outputs.iter().map(|(name, output)| (name.clone(), Stored::of(output))).collect();
+        let record = || {
+            self.outputs.iter().map(|(name, output)| (name.clone(), Stored::of(output))).collect()
+        };
         let may_drift = self.outputs.iter().any(|(name, output)| !self.is_pinned(name, output));
         Proposal::Values {
-            record: Arc::new(record),
+            record: self.twins.record(self.index, record),
             wanted: contradicts_snapshot || (may_drift && !is_recorded_here),
         }
     }
@@ -263,14 +271,15 @@ impl<'a> Comparison<'a> {
     }
 
     fn against_cell(&self, standing: Standing, only_floats: bool) -> Vec<Finding> {
-        let Standing::HeldTo(other) = standing else { return Vec::new() };
-        let other = &self.judge.cells[other];
+        let Standing::HeldTo(index) = standing else { return Vec::new() };
+        let other = &self.judge.cells[index];
         let theirs = other.outputs().expect("a sound cell has outputs");
         let against = Reference::Baseline(other.key().describe_beside(&self.evidence.key()));
-        let mut findings = between(self.case, self.outputs, theirs, against, |name| Allowance {
-            only_floats,
-            ..self.allowance(name)
+        let allowance = |name: &str| Allowance { only_floats, ..self.allowance(name) };
+        let mut findings = self.once(Standard::Cell { index, only_floats }, || {
+            between(self.case, self.outputs, theirs, against.clone(), allowance)
         });
+        findings.iter_mut().for_each(|finding| finding.against = against.clone());
         findings.retain(|finding| !self.case.expect.contains_key(&finding.output));
         findings
     }

@@ -6,6 +6,7 @@ mod finding;
 mod noise;
 mod pair;
 mod records;
+mod twins;
 
 use std::sync::Arc;
 
@@ -153,6 +154,7 @@ impl Judge<'_> {
             evidence.outputs().is_some() && instabilities[index].is_none() && !is_known_wrong
         };
         let sound: Vec<bool> = (0..self.cells.len()).map(is_sound).collect();
+        let twins = twins::Twins::of(self.cells);
         let judge = |(index, instability): (usize, Option<Judgement>)| {
             let evidence = &self.cells[index];
             let failure = evidence
@@ -166,7 +168,7 @@ impl Judge<'_> {
                     Judgement::new(failure.verdict, Some(failure.message.clone()))
                 }
                 (_, _, Some(outputs)) => {
-                    Comparison::new(self, index, outputs, &sound, &noise).judge()
+                    Comparison::new(self, index, outputs, &sound, &noise, &twins).judge()
                 }
                 (_, _, None) => Judgement::new(Verdict::Built, None),
             };

@@ -136,7 +136,7 @@ fn read_contents(
     let values = match key {
         "values" => read_values(node, ty)?,
         "npy" => read_npy(node, ty)?,
-        "fill" => Array::from_bits(ty, std::iter::repeat_n(read_element(node, ty)?, need_len()?)),
+        "fill" => inputs::fill(ty, need_len()?, read_element(node, ty)?),
         "mixed" => inputs::mixed(ty, need_len()?, node.integer::<u8>()?.into()),
         "range" => {
             let range = node.table(&["start", "step"])?;

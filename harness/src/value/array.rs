@@ -1,24 +1,42 @@
 //! A typed buffer, laid out as the GPU lays it out.
 
-use std::io::Read;
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::ScalarType;
+use super::inputs::Rule;
+use super::tolerance::Scale;
+use super::{ScalarType, spans};
 use crate::digest::Digest;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// Elements that are worth a thread, or one quick look at them all.
+pub(super) const BLOCK: usize = 1 << 16;
+
+/// Copies share their elements, and what has been worked out from them.
+#[derive(Debug, Clone)]
 pub struct Array {
     ty: ScalarType,
-    #[serde(with = "serde_bytes")]
-    bytes: Vec<u8>,
+    len: usize,
+    shared: Arc<Shared>,
+}
+
+#[derive(Debug, Default)]
+struct Shared {
+    /// What gives the bytes, once they are first needed.
+    rule: Option<Rule>,
+    bytes: OnceLock<Vec<u8>>,
+    digest: OnceLock<Digest>,
+    non_finite: OnceLock<Digest>,
+    scale: OnceLock<Scale>,
 }
 
 impl Array {
     /// Takes little-endian bytes.
     pub fn from_bytes(ty: ScalarType, bytes: Vec<u8>) -> Array {
-        Array { ty, bytes }
+        let len = bytes.len() / ty.size();
+        Array { ty, len, shared: Arc::new(Shared { bytes: bytes.into(), ..Shared::default() }) }
     }
 
     pub fn from_bits(ty: ScalarType, elements: impl IntoIterator<Item = u64>) -> Array {
@@ -26,46 +44,11 @@ impl Array {
         for bits in elements {
             bytes.extend_from_slice(&bits.to_le_bytes()[..ty.size()]);
         }
-        Array { ty, bytes }
+        Array::from_bytes(ty, bytes)
     }
 
-    /// Reads a NumPy `.npy` file of at most `limit` bytes of data, flattened in C order.
-    pub fn from_npy(mut file: impl Read, limit: usize) -> Result<Array, String> {
-        let header = NpyHeader::from_reader(&mut file)
-            .map_err(|cause| format!("not an .npy file: {cause}"))?;
-        let unsupported = || format!("dtype {} is not a scalar type", header.dtype().descr());
-        let DType::Plain(dtype) = header.dtype() else {
-            return Err(unsupported());
-        };
-        let name = match dtype.type_char() {
-            TypeChar::Bool => "bool".to_owned(),
-            kind => format!("{}{}", kind.to_str(), 8 * dtype.size_field()),
-        };
-        let ty: ScalarType = name.parse().map_err(|_| unsupported())?;
-        if header.order() == Order::Fortran && header.shape().iter().filter(|&&n| n > 1).count() > 1
-        {
-            return Err("the array is in Fortran order: save numpy.ascontiguousarray(a)".to_owned());
-        }
-        let size = header.len().saturating_mul(ty.size() as u64);
-        if size > limit as u64 {
-            return Err(format!("{size} bytes of data are over the limit of {limit}"));
-        }
-        let mut bytes = vec![0; size as usize];
-        file.read_exact(&mut bytes).map_err(|_| "the file is shorter than its header says")?;
-        if dtype.endianness() == Endianness::Big {
-            bytes.chunks_mut(ty.size()).for_each(<[u8]>::reverse);
-        }
-        Ok(Array { ty, bytes })
-    }
-
-    /// A NumPy `.npy` file. NumPy has no bf16, so its bits go as `uint16`.
-    pub fn to_npy(&self) -> Vec<u8> {
-        let kind = if self.ty == ScalarType::Bf16 { "u".to_owned() } else { self.ty.to_string() };
-        let (kind, size, len) = (&kind[..1], self.ty.size(), self.len());
-        let fields = format!("'descr': '<{kind}{size}', 'fortran_order': False, 'shape': ({len},)");
-        // Version 1.0, and 118 bytes of header, which align the data to 64.
-        let header = format!("{:117}\n", format!("{{{fields}}}"));
-        [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &self.bytes].concat()
+    pub(super) fn from_rule(ty: ScalarType, len: usize, rule: Rule) -> Array {
+        Array { ty, len, shared: Arc::new(Shared { rule: Some(rule), ..Shared::default() }) }
     }
 
     pub fn ty(&self) -> ScalarType {
@@ -73,35 +56,154 @@ impl Array {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+        self.shared.bytes.get_or_init(|| {
+            let rule = self.shared.rule.expect("an array has bytes or a rule");
+            let (size, element) = (self.ty.size(), rule.elements(self.ty, self.len));
+            let mut bytes = zeros(self.len * size);
+            let mut rest = &mut bytes[..];
+            let cut = |span: Range<usize>| (rest.split_off_mut(..span.len() * size), span);
+            let parts = spans::of(self.len, BLOCK).into_iter().map(cut).collect();
+            spans::map(parts, |(part, span)| {
+                let places = part.expect("the spans cover the bytes").chunks_exact_mut(size);
+                places.zip(span).for_each(|(place, index)| store(place, element(index)));
+            });
+            bytes
+        })
     }
 
     pub fn len(&self) -> usize {
-        self.bytes.len() / self.ty.size()
+        self.len
     }
 
     pub fn is_empty(&self) -> bool {
-        self.bytes.is_empty()
+        self.len == 0
+    }
+
+    pub(super) fn bytes_of(&self, span: Range<usize>) -> &[u8] {
+        &self.bytes()[span.start * self.ty.size()..span.end * self.ty.size()]
     }
 
     /// The bits of element `index`.
     pub fn get(&self, index: usize) -> u64 {
-        let size = self.ty.size();
-        let element = &self.bytes[index * size..][..size];
-        element.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+        load(self.bytes_of(index..index + 1))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = u64> {
-        (0..self.len()).map(|index| self.get(index))
+        self.within(0..self.len)
+    }
+
+    pub(super) fn within(&self, span: Range<usize>) -> impl Iterator<Item = u64> {
+        self.bytes_of(span).chunks_exact(self.ty.size()).map(load)
+    }
+
+    pub(super) fn scale(&self) -> Scale {
+        let numbers = || self.iter().map(|bits| self.ty.to_f64(bits));
+        *self.shared.scale.get_or_init(|| Scale::of(self.ty, numbers()))
+    }
+
+    /// Each block, and whether it holds a NaN or an infinity.
+    fn blocks(&self) -> impl Iterator<Item = (Range<usize>, bool)> {
+        let ty = self.ty;
+        // Adding one to an exponent carries into the sign only if the exponent is all ones.
+        let in_each = |bits: u64| u64::MAX / ty.mask() * bits;
+        let (one, sign) = (in_each(1 << ty.fraction_bits()), in_each(ty.sign_bit()));
+        let is_odd = move |bytes: &[u8]| {
+            let (words, rest) = bytes.as_chunks();
+            let words = words.iter().map(|word| u64::from_le_bytes(*word));
+            let words = words.chain(rest.chunks(ty.size()).map(load));
+            words.fold(0, |carries, word| carries | ((word & (sign - one)) + one)) & sign != 0
+        };
+        (0..self.len).step_by(BLOCK).map(move |start| {
+            let span = start..self.len.min(start + BLOCK);
+            (span.clone(), ty.is_float() && is_odd(self.bytes_of(span)))
+        })
     }
 
     /// Snapshots store this, so it must never change.
     pub(super) fn digest(&self) -> Digest {
-        let ty = self.ty;
-        if !ty.is_float() {
-            return Digest::of_bytes(&self.bytes);
-        }
-        let one_nan = |bits| if ty.is_nan(bits) { ty.mask() } else { bits };
-        Digest::of_bytes(&Array::from_bits(ty, self.iter().map(one_nan)).bytes)
+        let one_nan = |bits| if self.ty.is_nan(bits) { self.ty.mask() } else { bits };
+        let part = |(span, is_odd): (Range<usize>, bool)| {
+            let mut bytes = Cow::Borrowed(self.bytes_of(span));
+            if is_odd {
+                let places = bytes.to_mut().chunks_exact_mut(self.ty.size());
+                places.for_each(|place| store(place, one_nan(load(place))));
+            }
+            bytes
+        };
+        *self.shared.digest.get_or_init(|| Digest::of_parts(self.blocks().map(part)))
+    }
+
+    pub(super) fn non_finite_digest(&self) -> Digest {
+        *self.shared.non_finite.get_or_init(|| {
+            let indices = self.blocks().filter(|(_, is_odd)| *is_odd).flat_map(|(span, _)| span);
+            super::non_finite_digest(indices.map(|index| (index, self.ty.to_f64(self.get(index)))))
+        })
+    }
+}
+
+fn load(element: &[u8]) -> u64 {
+    match *element {
+        [a] => a.into(),
+        [a, b] => u16::from_le_bytes([a, b]).into(),
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        _ => u64::from_le_bytes(element.try_into().expect("the only other size")),
+    }
+}
+
+/// Each size has its own arm, so that none needs a call to copy it.
+fn store(place: &mut [u8], bits: u64) {
+    let bytes = bits.to_le_bytes();
+    match place.len() {
+        1 => place.copy_from_slice(&bytes[..1]),
+        2 => place.copy_from_slice(&bytes[..2]),
+        4 => place.copy_from_slice(&bytes[..4]),
+        _ => place.copy_from_slice(&bytes),
+    }
+}
+
+/// Bytes to be filled. Large ones ask for huge pages, as faulting in small pages costs more than the filling.
+pub fn zeros(len: usize) -> Vec<u8> {
+    const HUGE_PAGE: usize = 2 << 20;
+    let mut bytes = vec![0u8; len];
+    let start = bytes.as_ptr().align_offset(HUGE_PAGE);
+    if let Some(whole) = bytes.get_mut(start..).filter(|whole| whole.len() >= HUGE_PAGE) {
+        // SAFETY: the memory is ours, and this advice changes none of its contents.
+        unsafe { libc::madvise(whole.as_mut_ptr().cast(), whole.len(), libc::MADV_HUGEPAGE) };
+    }
+    bytes
+}
+
+impl PartialEq for Array {
+    fn eq(&self, other: &Array) -> bool {
+        (self.ty, self.len) == (other.ty, other.len)
+            && (Arc::ptr_eq(&self.shared, &other.shared) || self.bytes() == other.bytes())
+    }
+}
+
+/// An array as packs and workers get it. One that has a rule travels as that.
+#[derive(Serialize, Deserialize)]
+struct Written<B> {
+    ty: ScalarType,
+    bytes: B,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rule: Option<(Rule, usize)>,
+}
+
+impl Serialize for Array {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let rule = self.shared.rule.map(|rule| (rule, self.len));
+        let bytes = serde_bytes::Bytes::new(if rule.is_some() { &[] } else { self.bytes() });
+        Written { ty: self.ty, bytes, rule }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Array {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Array, D::Error> {
+        let Written::<serde_bytes::ByteBuf> { ty, bytes, rule } =
+            Written::deserialize(deserializer)?;
+        Ok(match rule {
+            Some((rule, len)) => Array::from_rule(ty, len, rule),
+            None => Array::from_bytes(ty, bytes.into_vec()),
+        })
     }
 }

@@ -1,9 +1,9 @@
-//! Measures and grades the difference between a value and its reference.
+//! How a value differs from its reference, and what a comparison lets pass.
 
 use serde::{Deserialize, Serialize};
 
-use super::tolerance::Scale;
-use super::{Array, ScalarType, Spread, Tolerance, Ulps};
+use super::tally::Tally;
+use super::{Spread, Tolerance, Ulps};
 
 /// What a comparison lets pass.
 #[derive(Clone, Copy)]
@@ -11,7 +11,7 @@ pub struct Allowance<'a> {
     /// `None` stands for the default tolerance.
     pub tolerance: Option<Tolerance>,
     /// Whether the element or line at an index was evaluated in a way that hardware need not match.
-    pub inexact: &'a dyn Fn(usize) -> bool,
+    pub inexact: &'a (dyn Fn(usize) -> bool + Sync),
     /// Integers and words may differ freely.
     pub only_floats: bool,
     /// What noise alone can do, and how many of its rows there are to each of the value's.
@@ -130,149 +130,5 @@ impl Difference {
             text += &format!(", {} with NaN or infinity", self.non_finite);
         }
         text
-    }
-}
-
-pub(super) fn of_arrays(got: &Array, want: &Array, allowance: &Allowance) -> Option<Difference> {
-    if got == want {
-        return None;
-    }
-    let ty = got.ty();
-    let scale = Scale::of(ty, want.iter().map(|bits| ty.to_f64(bits)));
-    let mut tally = Tally::new(got.len(), allowance);
-    for (index, (got, want)) in got.iter().zip(want.iter()).enumerate() {
-        let element =
-            || Element { place: Place::Index(index), got: ty.show(got), want: ty.show(want) };
-        if ty.is_float() {
-            tally.float((index, 0), ty, (got, want), &scale, element);
-        } else if got != want {
-            tally.integer((index, 0), (ty.to_f64(got) - ty.to_f64(want)).abs(), element);
-        }
-    }
-    tally.finish()
-}
-
-/// Sums up differing elements, which arrive in order of index.
-pub(super) struct Tally<'a> {
-    allowance: &'a Allowance<'a>,
-    total: usize,
-    last_index: Option<usize>,
-    sum: Option<Difference>,
-}
-
-impl<'a> Tally<'a> {
-    pub fn new(total: usize, allowance: &'a Allowance<'a>) -> Tally<'a> {
-        Tally { allowance, total, last_index: None, sum: None }
-    }
-
-    /// Adds a difference that no tolerance covers.
-    pub fn discrete(&mut self, index: usize, element: impl FnOnce() -> Element) {
-        let grade = match (self.allowance.inexact)(index) {
-            _ if self.allowance.only_floats => Grade::Tolerated,
-            true => Grade::Doubtful,
-            false => Grade::Wrong,
-        };
-        self.add(index, grade, element).discrete |= grade == Grade::Wrong;
-    }
-
-    /// Whether noise that was measured accounts for an error in a row and column.
-    fn is_noise(&self, (index, column): (usize, usize), error: f64) -> bool {
-        self.allowance.spread.is_some_and(|(spread, step)| {
-            error > 0.0 && error <= spread.limit(index * step, column)
-        })
-    }
-
-    /// Adds a pair of integers that differ by `error`.
-    pub fn integer(&mut self, at: (usize, usize), error: f64, element: impl FnOnce() -> Element) {
-        if self.is_noise(at, error) {
-            self.add(at.0, Grade::Tolerated, element);
-        } else {
-            self.discrete(at.0, element);
-        }
-        self.grow(at.0, error);
-    }
-
-    fn grow(&mut self, index: usize, error: f64) {
-        let growth = &mut self.sum.as_mut().expect("an element was added").growth;
-        let part = &mut growth[index * 5 / self.total];
-        *part = part.max(error.min(f64::MAX));
-    }
-
-    /// Adds a pair of floats, if they differ.
-    pub fn float(
-        &mut self,
-        at @ (index, _): (usize, usize),
-        ty: ScalarType,
-        (got_bits, want_bits): (u64, u64),
-        scale: &Scale,
-        element: impl FnOnce() -> Element,
-    ) {
-        let (got, want) = (ty.to_f64(got_bits), ty.to_f64(want_bits));
-        if got_bits == want_bits || (got.is_nan() && want.is_nan()) {
-            return;
-        }
-        let steps = Ulps::between(ty, got_bits, want_bits);
-        let tolerance = self.allowance.tolerance.as_ref().unwrap_or(&scale.default);
-        let grade = if tolerance.admits(got, want, steps, scale)
-            || self.is_noise(at, (got - want).abs())
-        {
-            Grade::Tolerated
-        } else if (self.allowance.inexact)(index) && scale.default.admits(got, want, steps, scale) {
-            Grade::Doubtful
-        } else {
-            Grade::Wrong
-        };
-        let sum = self.add(index, grade, element);
-        if !(got.is_finite() && want.is_finite()) {
-            sum.non_finite += 1;
-            return;
-        }
-        let raise = |most: &mut Option<f64>, size: f64| {
-            *most = Some(size.min(f64::MAX).max(most.unwrap_or(0.0)))
-        };
-        sum.max_ulp = sum.max_ulp.max(Some(steps));
-        raise(&mut sum.max_absolute, (got - want).abs());
-        if want != 0.0 {
-            raise(&mut sum.max_relative, ((got - want) / want).abs());
-        }
-        self.grow(index, (got - want).abs());
-    }
-
-    fn add(
-        &mut self,
-        index: usize,
-        grade: Grade,
-        element: impl FnOnce() -> Element,
-    ) -> &mut Difference {
-        match &mut self.sum {
-            Some(sum) if grade > sum.grade => {
-                (sum.grade, sum.first, sum.first_is_inexact) =
-                    (grade, element(), (self.allowance.inexact)(index))
-            }
-            Some(_) => {}
-            None => {
-                self.sum = Some(Difference {
-                    grade,
-                    count: 0,
-                    total: self.total,
-                    sampled: false,
-                    discrete: false,
-                    non_finite: 0,
-                    max_ulp: None,
-                    max_relative: None,
-                    max_absolute: None,
-                    growth: [0.0; 5],
-                    first: element(),
-                    first_is_inexact: (self.allowance.inexact)(index),
-                });
-            }
-        }
-        let sum = self.sum.as_mut().expect("set above");
-        sum.count += usize::from(self.last_index.replace(index) != Some(index));
-        sum
-    }
-
-    pub fn finish(self) -> Option<Difference> {
-        self.sum
     }
 }

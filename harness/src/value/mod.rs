@@ -3,15 +3,18 @@
 mod array;
 mod difference;
 pub mod inputs;
+mod npy;
 pub mod reference;
 mod scalar;
+mod spans;
 mod spread;
+mod tally;
 mod text;
 mod tolerance;
 
 use serde::{Deserialize, Serialize};
 
-pub use array::Array;
+pub use array::{Array, zeros};
 pub use difference::{Allowance, Difference, Element, Grade, Place};
 pub use scalar::ScalarType;
 pub use spread::Spread;
@@ -39,7 +42,7 @@ impl Value {
     pub fn len(&self) -> usize {
         match self {
             Value::Array(array) => array.len(),
-            Value::Text(text) => text::lines(text).count(),
+            Value::Text(text) => text::count_lines(text),
         }
     }
 
@@ -53,28 +56,18 @@ impl Value {
 
     /// Equal for values that have their NaNs and infinities in the same places.
     pub fn non_finite_digest(&self) -> Digest {
-        let odd = |(index, x): (usize, f64)| (!x.is_finite()).then(|| format!("{index} {x}\n"));
-        let places: Vec<String> = match self {
-            Value::Array(array) => array
-                .iter()
-                .map(|bits| array.ty().to_f64(bits))
-                .enumerate()
-                .filter_map(odd)
-                .collect(),
-            Value::Text(text) => text::rows(text)
-                .enumerate()
-                .flat_map(|(index, (_, row))| row.into_iter().map(move |x| (index, x)))
-                .filter_map(odd)
-                .collect(),
-        };
-        Digest::of_bytes(places.concat().as_bytes())
+        match self {
+            Value::Array(array) => array.non_finite_digest(),
+            Value::Text(text) => non_finite_digest(text::odd_numbers(text)),
+        }
     }
 
     /// Every `step`th element or line, from the first.
     pub fn sample(&self, step: usize) -> Value {
         match self {
             Value::Array(array) => {
-                Value::Array(Array::from_bits(array.ty(), array.iter().step_by(step)))
+                let samples = (0..array.len()).step_by(step).map(|index| array.get(index));
+                Value::Array(Array::from_bits(array.ty(), samples))
             }
             Value::Text(text) => Value::Text(text::lines(text).step_by(step).collect()),
         }
@@ -91,7 +84,7 @@ impl Value {
             (Value::Array(got), Value::Array(want))
                 if got.ty() == want.ty() && got.len() == want.len() =>
             {
-                difference::of_arrays(got, want, allowance)
+                tally::of_arrays(got, want, allowance)
             }
             (Value::Text(got), Value::Text(want)) => text::difference(got, want, allowance),
             _ => Some(Difference::of_whole(self.shape(), reference.shape())),
@@ -110,6 +103,12 @@ impl Value {
             Value::Text(_) => format!("{len} lines of text"),
         }
     }
+}
+
+/// Of those numbers that are not finite, each with its element or line. Snapshots store this.
+fn non_finite_digest(numbers: impl Iterator<Item = (usize, f64)>) -> Digest {
+    let odd = numbers.filter(|(_, x)| !x.is_finite());
+    Digest::of_parts(odd.map(|(index, x)| format!("{index} {x}\n")))
 }
 
 #[cfg(test)]

@@ -29,7 +29,7 @@ impl Spread {
         let mut most = least.clone();
         for run in others {
             let (other_kinds, other_starts, numbers) = table(run)?;
-            if (other_kinds, other_starts) != (kinds.clone(), starts.clone()) {
+            if other_kinds != kinds || other_starts != starts {
                 return None;
             }
             for ((least, most), number) in least.iter_mut().zip(&mut most).zip(numbers) {

@@ -1,31 +1,51 @@
 //! Compares printed output: words and integers exactly, other numbers as numbers.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 
-use super::difference::Tally;
+use super::tally::{self, Tally};
 use super::tolerance::Scale;
 use super::{Allowance, Difference, Element, Place, ScalarType};
 
-/// The first branch swallows names, addresses and dotted versions, whose digits are not numbers.
+/// Lines that are worth a thread.
+const BLOCK: usize = 1 << 12;
+
+/// Numbers, and the names, addresses and dotted versions whose digits are not numbers.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let hex_float = r"0x[0-9a-f]+\.?[0-9a-f]*p[-+]?[0-9]+";
     let decimal = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?";
     Regex::new(&format!(
-        r"(?i-u)([-+]?(?:{hex_float}|(?:nan|inf|infinity)\b))|0x[0-9a-f]+|[a-z_]\w*(?:\.[0-9]+)*|[0-9]+(?:\.[0-9]+){{2,}}|([-+]?{decimal})"
+        r"(?i-u)[-+]?(?:{hex_float}|(?:nan|inf|infinity)\b)|0x[0-9a-f]+|[a-z_]\w*(?:\.[0-9]+)*|[0-9]+(?:\.[0-9]+){{2,}}|[-+]?{decimal}"
     ))
     .expect("a valid pattern")
 });
+
+/// Whether a [`TOKEN`] is a number. Asking the pattern for its groups takes several times as long.
+fn is_number(token: &str) -> bool {
+    match token.as_bytes() {
+        [b'-' | b'+', ..] => true,
+        [b'0', b'x' | b'X', ..] => token.contains(['p', 'P']),
+        digits @ [b'0'..=b'9' | b'.', ..] => digits.iter().filter(|&&c| c == b'.').count() < 2,
+        _ => ["nan", "inf", "infinity"].iter().any(|word| token.eq_ignore_ascii_case(word)),
+    }
+}
 
 /// Lines with their ends, so that joining them gives the text back.
 pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.split_inclusive('\n')
 }
 
+pub(super) fn count_lines(text: &str) -> usize {
+    let is_open = !text.is_empty() && !text.ends_with('\n');
+    text.bytes().filter(|&byte| byte == b'\n').count() + usize::from(is_open)
+}
+
 /// A line taken apart.
+#[derive(Default)]
 struct Line<'a> {
     /// The text between the numbers. Padding changes with a number's width, so it is left out.
     words: Vec<&'a str>,
@@ -33,24 +53,49 @@ struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    fn new(text: &'a str) -> Line<'a> {
-        let mut line = Line { words: Vec::new(), numbers: Vec::new() };
+    /// Becomes the line `text`, in the memory that it has.
+    fn read(&mut self, text: &'a str) -> &Line<'a> {
+        // Threads that share a pattern wait for each other.
+        thread_local!(static OWN: Regex = TOKEN.clone());
+        self.words.clear();
+        self.numbers.clear();
         let mut end = 0;
-        for number in TOKEN.captures_iter(text).filter_map(|token| token.get(1).or(token.get(2))) {
-            line.words.push(text[end..number.start()].trim_matches(' '));
-            line.numbers.push(number.as_str());
-            end = number.end();
-        }
-        line.words.push(if end == 0 { text } else { text[end..].trim_start_matches(' ') });
-        line
+        OWN.with(|tokens| {
+            for number in tokens.find_iter(text).filter(|token| is_number(token.as_str())) {
+                self.words.push(text[end..number.start()].trim_matches(' '));
+                self.numbers.push(number.as_str());
+                end = number.end();
+            }
+        });
+        self.words.push(if end == 0 { text } else { text[end..].trim_start_matches(' ') });
+        self
     }
+
+    fn values(&self) -> impl Iterator<Item = f64> {
+        self.numbers.iter().copied().map(value_of)
+    }
+}
+
+/// With its line's index, every number that is not finite, among some that are.
+pub(super) fn odd_numbers(text: &str) -> impl Iterator<Item = (usize, f64)> {
+    // A decimal overflows only with a long exponent, or with hundreds of digits.
+    static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)nan|inf|0x|e\+?[0-9]{3}|[0-9]{200}").expect("a valid pattern")
+    });
+    let text = if SUSPECT.is_match(text) { text } else { "" };
+    let mut line = Line::default();
+    lines(text).enumerate().filter(|(_, text)| SUSPECT.is_match(text)).flat_map(
+        move |(index, text)| line.read(text).values().map(|x| (index, x)).collect::<Vec<_>>(),
+    )
 }
 
 /// Each line's numbers, after a hash of its words.
 pub(super) fn rows(text: &str) -> impl Iterator<Item = (u64, Vec<f64>)> {
     let hasher = BuildHasherDefault::<DefaultHasher>::default();
-    lines(text).map(Line::new).map(move |line| {
-        (hasher.hash_one(&line.words), line.numbers.into_iter().map(value_of).collect())
+    let mut line = Line::default();
+    lines(text).map(move |text| {
+        let line = line.read(text);
+        (hasher.hash_one(&line.words), line.values().collect())
     })
 }
 
@@ -65,15 +110,22 @@ fn value_of(number: &str) -> f64 {
 
 /// The scale of each column of each kind of line. A residual of 1e-9 must not take
 /// its floor from an energy of 1e6 printed beside it.
-fn column_scales<'a>(lines: &'a [Line<'a>]) -> HashMap<(&'a [&'a str], usize), Scale> {
-    let mut columns: HashMap<_, Vec<f64>> = HashMap::new();
-    for line in lines {
-        for (column, number) in line.numbers.iter().enumerate() {
-            columns.entry((&line.words[..], column)).or_default().push(value_of(number));
+fn column_scales<'a>(lines: &[&'a str]) -> HashMap<Vec<&'a str>, Vec<Scale>> {
+    let mut tables: HashMap<Vec<&str>, Vec<f64>> = HashMap::new();
+    let mut line = Line::default();
+    for text in lines {
+        let line = line.read(text);
+        match tables.get_mut(&line.words) {
+            Some(table) => table.extend(line.values()),
+            None => drop(tables.insert(line.words.clone(), line.values().collect())),
         }
     }
-    let scale = |values: Vec<f64>| Scale::of(ScalarType::F32, values.into_iter());
-    columns.into_iter().map(|(column, values)| (column, scale(values))).collect()
+    let scales = |(words, table): (Vec<&'a str>, Vec<f64>)| {
+        let width = words.len() - 1;
+        let column = |at| table[at..].iter().copied().step_by(width);
+        (words, (0..width).map(|at| Scale::of(ScalarType::F32, column(at))).collect())
+    };
+    tables.into_iter().map(scales).collect()
 }
 
 pub(super) fn difference(got: &str, want: &str, allowance: &Allowance) -> Option<Difference> {
@@ -81,44 +133,48 @@ pub(super) fn difference(got: &str, want: &str, allowance: &Allowance) -> Option
         return None;
     }
     let (got, want): (Vec<_>, Vec<_>) = (lines(got).collect(), lines(want).collect());
-    let wanted: Vec<Line> = want.iter().map(|line| Line::new(line)).collect();
-    let scales = column_scales(&wanted);
-    let total = got.len().max(want.len());
-    let mut tally = Tally::new(total, allowance);
-    for index in (0..total).filter(|&index| got.get(index) != want.get(index)) {
-        let element = || Element {
-            place: Place::Line(index + 1),
-            got: quoted(got.get(index)),
-            want: quoted(want.get(index)),
-        };
-        let pair = got.get(index).map(|line| Line::new(line)).zip(wanted.get(index));
-        let Some((line, reference)) =
-            pair.filter(|(line, reference)| line.words == reference.words)
-        else {
-            tally.discrete(index, element);
-            continue;
-        };
-        let pairs = line.numbers.iter().zip(&reference.numbers).enumerate();
-        for (column, (got, want)) in pairs.filter(|(_, (got, want))| got != want) {
-            let (ours, theirs) = (value_of(got), value_of(want));
-            let element = || Element { place: Place::Column(index + 1, column + 1), ..element() };
-            // `%g` prints a float zero as `0` or `-0`.
-            if is_integer(got) && is_integer(want) && (ours != 0.0 || theirs != 0.0) {
-                tally.integer((index, column), (ours - theirs).abs(), element);
-            } else {
-                let scale = &scales[&(&reference.words[..], column)];
-                tally.float(
-                    (index, column),
-                    ScalarType::F64,
-                    (ours.to_bits(), theirs.to_bits()),
-                    scale,
-                    element,
-                );
+    let scales = OnceLock::new();
+    let sum = tally::in_spans(got.len().max(want.len()), BLOCK, allowance, |tally, span| {
+        let (mut ours, mut theirs) = (Line::default(), Line::default());
+        for index in span.filter(|&index| got.get(index) != want.get(index)) {
+            let (a, b) = (got.get(index), want.get(index));
+            let element = |place| Element { place, got: quoted(a), want: quoted(b) };
+            match a.map(|a| ours.read(a)).zip(b.map(|b| theirs.read(b))) {
+                Some((ours, theirs)) if ours.words == theirs.words => {
+                    let own = OnceCell::new();
+                    let find = || &scales.get_or_init(|| column_scales(&want))[&theirs.words];
+                    let scale = |column: usize| own.get_or_init(find)[column];
+                    add_numbers(tally, index, [ours, theirs], scale, element);
+                }
+                _ => tally.discrete(index, || element(Place::Line(index + 1))),
             }
         }
-    }
+    });
     // Printed numbers have no type, so steps between them mean nothing.
-    tally.finish().map(|difference| Difference { max_ulp: None, ..difference })
+    sum.map(|difference| Difference { max_ulp: None, ..difference })
+}
+
+/// Tallies two lines that differ only in their numbers.
+fn add_numbers(
+    tally: &mut Tally,
+    index: usize,
+    [line, reference]: [&Line; 2],
+    scale: impl Fn(usize) -> Scale,
+    element: impl Fn(Place) -> Element,
+) {
+    let pairs = line.numbers.iter().zip(&reference.numbers).enumerate();
+    for (column, (got, want)) in pairs.filter(|(_, (got, want))| got != want) {
+        let (ours, theirs) = (value_of(got), value_of(want));
+        let element = || element(Place::Column(index + 1, column + 1));
+        // `%g` prints a float zero as `0` or `-0`.
+        if is_integer(got) && is_integer(want) && (ours != 0.0 || theirs != 0.0) {
+            tally.integer((index, column), (ours - theirs).abs(), element);
+        } else {
+            let (types, bits) =
+                ([ScalarType::F64, ScalarType::F32], (ours.to_bits(), theirs.to_bits()));
+            tally.float((index, column), types, bits, || scale(column), element);
+        }
+    }
 }
 
 fn quoted(line: Option<&&str>) -> String {

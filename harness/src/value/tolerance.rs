@@ -85,48 +85,69 @@ impl Tolerance {
 
     /// `stated`, or else the default, with the limits that depend on `reference` made absolute.
     pub fn scaled_to(stated: Option<Tolerance>, reference: &Array) -> Tolerance {
-        let ty = reference.ty();
-        let scale = Scale::of(ty, reference.iter().map(|bits| ty.to_f64(bits)));
-        let limits = stated.unwrap_or(scale.default);
+        let scale = reference.scale();
+        let default =
+            Tolerance { absolute: Some(scale.floor), ..Tolerance::relative_for(reference.ty()) };
+        let limits = stated.unwrap_or(default);
         let floors = limits.absolute.into_iter().chain(limits.norm.map(|share| share * scale.norm));
         Tolerance { absolute: floors.reduce(f64::max), norm: None, ..limits }
     }
+}
 
-    pub(super) fn admits(&self, got: f64, want: f64, steps: Ulps, scale: &Scale) -> bool {
-        let error = (got - want).abs();
+/// A float and its reference.
+#[derive(Clone, Copy)]
+pub(super) struct Pair {
+    pub got: f64,
+    pub want: f64,
+    pub steps: Ulps,
+}
+
+impl Pair {
+    /// Whether it is within `stated`, or else the default for `ty`. A scale takes a pass over the whole
+    /// reference, so it is asked for last.
+    pub fn is_within(
+        self,
+        stated: Option<Tolerance>,
+        ty: ScalarType,
+        scale: impl Fn() -> Scale,
+    ) -> bool {
+        let Pair { got, want, steps } = self;
+        let (limits, error) = (stated.unwrap_or(Tolerance::relative_for(ty)), (got - want).abs());
         got.is_finite()
             && want.is_finite()
-            && (self.ulp.is_some_and(|limit| steps <= limit)
-                || self.relative.is_some_and(|limit| error <= limit * want.abs())
-                || self.absolute.is_some_and(|limit| error <= limit)
-                || self.norm.is_some_and(|limit| error <= limit * scale.norm))
+            && (limits.ulp.is_some_and(|limit| steps <= limit)
+                || limits.relative.is_some_and(|limit| error <= limit * want.abs())
+                || limits.absolute.is_some_and(|limit| error <= limit)
+                || limits.norm.is_some_and(|limit| error <= limit * scale().norm)
+                || (stated.is_none() && error <= scale().floor))
     }
 }
 
 /// How large the numbers of a reference's array or column are.
+#[derive(Debug, Clone, Copy)]
 pub(super) struct Scale {
-    /// The tolerance where a case states none, with a floor near zero to suit.
-    pub default: Tolerance,
+    /// The error that the default tolerance admits near zero.
+    floor: f64,
+    /// The root mean square.
     norm: f64,
 }
 
 impl Scale {
     pub fn of(ty: ScalarType, reference: impl Iterator<Item = f64>) -> Scale {
-        let mut sizes: Vec<f64> = reference.filter(|x| x.is_finite()).map(f64::abs).collect();
-        let norm = sizes.iter().fold(0.0, |sum: f64, x| sum.hypot(*x))
-            / (sizes.len().max(1) as f64).sqrt();
-        // The median, as one huge element would otherwise excuse errors in all the others.
+        let mut sizes = Vec::with_capacity(reference.size_hint().0);
+        sizes.extend(reference.filter(|x| x.is_finite()).map(f64::abs));
+        let count = sizes.len() as f64;
         sizes.retain(|x| *x != 0.0);
-        let median = match sizes.len() {
-            0 => 0.0,
-            len => *sizes.select_nth_unstable_by((len - 1) / 2, f64::total_cmp).1,
+        let Some(largest) = sizes.iter().copied().reduce(f64::max) else {
+            return Scale { floor: 0.0, norm: 0.0 };
         };
-        let plain = Tolerance::relative_for(ty);
-        let default = Tolerance {
-            absolute: plain.relative.map(|relative| relative * median / 10.0),
-            ..plain
-        };
-        Scale { default, norm: if norm.is_finite() { norm } else { 0.0 } }
+        // As shares of the largest, squares neither overflow nor vanish.
+        let squares: f64 = sizes.iter().map(|x| (x / largest).powi(2)).sum();
+        // The median, as one huge element would otherwise excuse errors in all the others.
+        let middle = (sizes.len() - 1) / 2;
+        let median = *sizes.select_nth_unstable_by_key(middle, |x| x.to_bits()).1;
+        let relative = Tolerance::relative_for(ty).relative.unwrap_or_default();
+        Scale { floor: relative * median / 10.0, norm: largest * (squares / count).sqrt() }
     }
 }
 
