@@ -147,7 +147,10 @@ fn a_pack_for_another_gpu_is_refused(project: Project) {
     project.kernel("k", "i32", "out[t] = t;", "", "expect = [0, 1, 2, 3]");
     let other = if project.run("doctor").text.contains("sm_75") { "sm_90" } else { "sm_75" };
     project.run(&format!("pack --arch {other} -o k.pack")).exits(0);
-    project.run("run --pack k.pack").exits(3).says("which no GPU here runs");
+    project.run(&format!("math sinf --arch {other} --profile release -o m.pack")).exits(0);
+    for line in ["run --pack k.pack", "explain --pack k.pack", "math --pack m.pack"] {
+        project.run(line).exits(3).says("which no GPU here runs");
+    }
 }
 
 fn the_driver_compiles_jit_cells(project: Project) {

@@ -118,9 +118,9 @@ impl Product {
     }
 }
 
-/// Why a step gave nothing: the compiler's doing, or the machine's.
+/// Why work gave nothing: the doing of what is tested, or the machine's.
 #[derive(Debug, Clone)]
-enum Halt {
+pub enum Halt {
     Failed(Failure),
     Error(Error),
 }

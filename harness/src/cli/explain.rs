@@ -40,6 +40,7 @@ pub fn explain(Explain { pack, from, json, target }: Explain) -> Result<Exit> {
             let mut pack = Pack::read(&path)?;
             pack.select(&target.case, &target.matrix.choices())?;
             super::target::only_one(pack.subjects.iter().map(|subject| &subject.case))?;
+            engine.check_fit(pack.cells().map(|(cell, _)| cell))?;
             pack.subjects = pack.subjects.into_iter().map(|subject| subject.unexcused()).collect();
             let reach = reach(&pack.subjects[0].case)?;
             let document = engine

@@ -98,6 +98,7 @@ pub fn math(options: Math) -> Result<Exit> {
         Some(path) => {
             let mut builds = Builds::read(path)?;
             builds.select(&options.function, &options.precision, &options.matrix.choices())?;
+            engine.check_fit(builds.cells())?;
             builds
         }
         None => {

@@ -6,9 +6,8 @@ use super::lab::{Lab, Probe, Trial};
 use super::profiles::name;
 use crate::error::Result;
 use crate::execute::digest_of;
-use crate::judge::{Evidence, Judge};
+use crate::judge::{Evidence, held_to};
 use crate::matrix::{CellResult, Document, Setting};
-use crate::plan::{Baseline, Cell};
 use crate::suite::Verdict;
 
 /// How many times a build must give the same before that is relied on.
@@ -99,9 +98,9 @@ impl Contrast {
         if !self.is_of_building() {
             return self.is_in(lab, &*lab.run(probe)?);
         }
-        Ok(match lab.build(&probe.into())?.1.product {
-            Ok(_) => Some(false),
-            Err(failure) => (failure.verdict == self.verdict).then_some(true),
+        Ok(match lab.build(&probe.into())?.failure() {
+            None => Some(false),
+            Some(failure) => (failure.verdict == self.verdict).then_some(true),
         })
     }
 
@@ -123,21 +122,7 @@ impl Contrast {
         if !self.verdict.is_symptom() {
             return Ok(good.map(|_| true));
         }
-        // The judge sees two cells that differ only in their profiles, and holds one to the other.
-        let own = &trial.evidence;
-        let as_baseline = |good: &Evidence| Evidence {
-            cell: Cell {
-                profile: String::new(),
-                float_mode: good.cell.float_mode,
-                ..own.cell.clone()
-            },
-            ..good.clone()
-        };
-        let cells: Vec<Evidence> = good.map(as_baseline).into_iter().chain([own.clone()]).collect();
-        let baseline = Baseline { release: None, profile: Some(String::new()) };
-        let judged =
-            Judge { case: &lab.case, snapshot: None, baseline: &baseline, cells: &cells }.judge();
-        Ok(match judged[cells.len() - 1].verdict {
+        Ok(match held_to(&lab.case, good, &trial.evidence).verdict {
             verdict if verdict.is_passing() => Some(false),
             verdict => (verdict == self.verdict).then_some(true),
         })
@@ -183,13 +168,7 @@ impl Contrast {
 /// The cell to hold `bad` against: one of its own release if that will do, and the plainest of those.
 fn counterpart<'a>(bad: &CellResult, cells: &'a [CellResult]) -> Option<&'a CellResult> {
     let is_fit = |cell: &&CellResult| match bad.verdict.is_symptom() {
-        true if !bad.ran => {
-            !cell.verdict.is_symptom() && cell.command.is_some() == bad.command.is_some()
-        }
-        true => {
-            cell.verdict.is_passing()
-                && (bad.verdict != Verdict::Mismatch || cell.group != bad.group)
-        }
+        true => cell.is_free_of(bad),
         // Of two results that both pass, the stricter or the older is the reference.
         false => {
             cell.verdict.is_passing()

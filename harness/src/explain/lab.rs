@@ -6,15 +6,15 @@ use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
-use crate::build::{Build, Failure, Image, Product};
+use crate::build::{Build, Failure, Image};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::execute::{Executor, digest_of, evaluate};
+use crate::execute::{Executor, digest_of};
 use crate::generate;
-use crate::judge::{Evidence, Site};
-use crate::matrix::{CellResult, Engine, Pack, Setting};
-use crate::plan::{Axes, Cell, Slot};
-use crate::suite::{BASE, Case, Flags, Glob, Kernel, Kind, Profile, Release, Verdict};
+use crate::judge::Evidence;
+use crate::matrix::{Built, CellResult, Engine, Pack, Setting};
+use crate::plan::{Axes, Slot};
+use crate::suite::{Arch, BASE, Case, Flags, Glob, Kernel, Kind, Profile, Release};
 
 pub struct Lab<'a> {
     pub(super) engine: &'a Engine,
@@ -27,7 +27,7 @@ pub struct Lab<'a> {
     pub(super) signs: Option<BTreeSet<String>>,
     /// Empty where a pack has the only builds.
     pub(super) slots: Mutex<Vec<Slot>>,
-    pub(super) builds: Mutex<BTreeMap<String, (Cell, Build)>>,
+    pub(super) builds: Mutex<BTreeMap<String, Built>>,
     trials: Mutex<HashMap<String, Arc<Trial>>>,
 }
 
@@ -97,6 +97,7 @@ impl<'a> Lab<'a> {
             let setting = lab.setting(&cell.variant, cell.release, &cell.profile, cell.arch);
             builds.entry(lab.key(&Probe::from(&setting))).or_insert((cell.clone(), build.clone()));
         }
+        let builds = BTreeMap::from_iter(builds.into_iter().map(|(key, it)| (key, it.into())));
         Lab { builds: builds.into(), signs: pack.probes.signs.get(&lab.case.name).cloned(), ..lab }
     }
 
@@ -124,7 +125,7 @@ impl<'a> Lab<'a> {
         variant: &str,
         release: Release,
         profile: &str,
-        arch: crate::suite::Arch,
+        arch: Arch,
     ) -> Setting {
         let profile =
             Profile::find(profile, &self.profiles).expect("cells are planned from these").clone();
@@ -132,7 +133,7 @@ impl<'a> Lab<'a> {
     }
 
     pub(super) fn setting_of(&self, cell: &CellResult) -> Setting {
-        self.setting(&cell.variant, cell.toolchain, &cell.profile, cell.arch)
+        Setting::of(cell, &self.profiles, self.sets_arch)
     }
 
     /// The same on every machine, since packs store builds by it.
@@ -156,7 +157,7 @@ impl<'a> Lab<'a> {
     }
 
     /// One that cannot be made here is `skipped`.
-    pub(super) fn build(&self, probe: &Probe) -> Result<(Cell, Build)> {
+    pub(super) fn build(&self, probe: &Probe) -> Result<Built> {
         let (key, Probe(setting, _)) = (self.key(probe), probe);
         if let Some(built) = self.builds.lock().unwrap().get(&key) {
             return Ok(built.clone());
@@ -168,7 +169,7 @@ impl<'a> Lab<'a> {
             let why = "the pack lacks this build, which `warpdiff pack --explain` may add";
             return self.engine.build_one(&self.case, &absent(why), setting);
         };
-        let mut built = match self.twisted(probe)? {
+        let built = match self.twisted(probe)? {
             Some(case) => self.engine.build_one(&case, &slot, setting)?,
             None => self.engine.build_one(
                 &self.case,
@@ -176,9 +177,6 @@ impl<'a> Lab<'a> {
                 setting,
             )?,
         };
-        if let Ok(Product::Project(tree)) = &built.1.product {
-            built.0.float_mode = tree.float_mode.unwrap_or(built.0.float_mode);
-        }
         self.builds.lock().unwrap().insert(key, built.clone());
         Ok(built)
     }
@@ -187,8 +185,8 @@ impl<'a> Lab<'a> {
         let mut case = Case { codegen: Vec::new(), ..self.case.clone() };
         match (twist, &mut case.kind) {
             (Twist::PtxOf(release), Kind::Kernel(kernel)) => {
-                let (_, own) = self.build(&setting.into())?;
-                let (_, other) = self
+                let own = self.build(&setting.into())?;
+                let other = self
                     .build(&Probe(Setting { release: *release, ..setting.clone() }, Twist::None))?;
                 let Some((own, other)) = own.image().zip(other.image()) else {
                     return Ok(None);
@@ -238,26 +236,18 @@ impl<'a> Lab<'a> {
     /// On a GPU, the second run is in a fresh context. The PTX executor gives the same every time.
     pub(super) fn run_at_least(&self, probe: impl Into<Probe>, times: usize) -> Result<Arc<Trial>> {
         let probe = probe.into();
-        let (key, (cell, build)) = (self.key(&probe), self.build(&probe)?);
-        let known = self.trials.lock().unwrap().get(&key).cloned();
-        let Some(product) = build
-            .product
-            .as_ref()
-            .ok()
-            .filter(|_| matches!(self.engine.device_for(&self.case, &cell), Ok(Some(_))))
-        else {
-            return known.map_or_else(|| self.evaluate(&probe), Ok);
-        };
-        let mut evidence =
-            known.map_or_else(|| evidence(&cell, Executor::Gpu), |known| known.evidence.clone());
-        while evidence.runs.len() < times {
-            let runs =
-                self.engine.run_on_gpu(&self.case, &cell, product, evidence.runs.len() == 1)?;
-            evidence.runs.extend(runs.expect("there is a device for it"));
+        let (key, built) = (self.key(&probe), self.build(&probe)?);
+        let executor = self.engine.best_executor(&self.case, &built.cell)?;
+        if executor != Executor::Gpu || built.failure().is_some() {
+            return self.evaluate(&probe);
         }
-        let trial = Arc::new(Trial { build, evidence });
-        self.trials.lock().unwrap().insert(key, Arc::clone(&trial));
-        Ok(trial)
+        let run = |is_fresh| self.engine.run_one(&self.case, &built, executor, is_fresh);
+        let known = self.trials.lock().unwrap().get(&key).cloned();
+        let mut evidence = known.map_or_else(|| run(false), |known| Ok(known.evidence.clone()))?;
+        while evidence.runs.len() < times {
+            evidence.runs.extend(run(evidence.runs.len() == 1)?.runs);
+        }
+        Ok(self.keep(key, Trial { build: built.build, evidence }))
     }
 
     /// Runs a probe on the PTX executor.
@@ -266,18 +256,14 @@ impl<'a> Lab<'a> {
         if let Some(known) = self.trials.lock().unwrap().get(&key) {
             return Ok(Arc::clone(known));
         }
-        let (cell, build) = self.build(probe)?;
-        let runs = match &build.product {
-            Ok(Product::Kernel(image)) => evaluate(&self.case, image, cell.may_fuse),
-            Ok(_) => vec![Err(Failure::new(Verdict::Skipped, "a program runs only on a GPU"))],
-            Err(_) => Vec::new(),
-        };
-        let trial = Arc::new(Trial {
-            build,
-            evidence: Evidence { runs, ..evidence(&cell, Executor::Ptx) },
-        });
+        let built = self.build(probe)?;
+        Ok(self.keep(key, Trial { evidence: built.evaluate(&self.case), build: built.build }))
+    }
+
+    fn keep(&self, key: String, trial: Trial) -> Arc<Trial> {
+        let trial = Arc::new(trial);
         self.trials.lock().unwrap().insert(key, Arc::clone(&trial));
-        Ok(trial)
+        trial
     }
 
     pub(super) fn nvcc_paths(&self) -> Vec<PathBuf> {
@@ -289,8 +275,4 @@ impl<'a> Lab<'a> {
             .map(|toolchain| Path::to_owned(&toolchain.nvcc))
             .collect()
     }
-}
-
-fn evidence(cell: &Cell, executor: Executor) -> Evidence {
-    Evidence::new(cell, Site { executor, arch: cell.arch, device: None })
 }

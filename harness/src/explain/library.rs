@@ -38,7 +38,7 @@ pub(super) fn changed(
         return Ok(None);
     }
     evidence.push(format!("the debug builds of {} and {} differ too", good.release, plain.release));
-    let [old, new] = [lab.build(&probe(lab, good))?.1, lab.build(&probe(lab, &plain))?.1];
+    let [old, new] = [lab.build(&probe(lab, good))?, lab.build(&probe(lab, &plain))?];
     let Some((old, new)) = old.image().zip(new.image()) else { return Ok(None) };
     let compare = |name: String| {
         let [old, new] = [old, new].map(|image| sample_function(image, &name).map(Value::Array));

@@ -4,7 +4,7 @@ use super::lab::{Lab, Probe};
 use super::{float, library, remedy, stage};
 use crate::build::Product;
 use crate::error::Result;
-use crate::matrix::{Engine, Probes, Setting, Subject};
+use crate::matrix::{Built, Engine, Probes, Setting, Subject};
 use crate::plan::Axes;
 use crate::value::FloatMode;
 
@@ -26,19 +26,18 @@ pub fn pack_probes(
         lab.host_build(&setting)?;
     }
     lab.prepare(probes)?;
-    let mut builds = lab.builds.into_inner().unwrap();
-    for (_, build) in builds.values_mut() {
+    for (key, Built { cell, mut build, .. }) in lab.builds.into_inner().unwrap() {
         if let Ok(Product::Project(tree)) = &mut build.product {
             *tree = tree.packed(&subject.case)?;
         }
+        into.builds.insert(key, (cell, build));
     }
-    into.builds.extend(builds);
     into.signs.extend(lab.signs.map(|signs| (subject.case.name.clone(), signs)));
     Ok(())
 }
 
 fn foreseen(lab: &Lab, setting: &Setting, axes: &Axes) -> Result<Vec<Probe>> {
-    let (strict, mode) = (lab.strict(setting), lab.build(&setting.into())?.0.float_mode);
+    let (strict, mode) = (lab.strict(setting), lab.build(&setting.into())?.cell.float_mode);
     let mut settings =
         vec![lab.plainest(setting), strict.clone(), stage::promiseless(lab, &strict)?];
     settings.extend(

@@ -39,7 +39,7 @@ pub(super) fn add(lab: &Lab, contrast: &Contrast, finding: &mut Finding) -> Resu
         let there = Setting { release, ..bad.clone() };
         // Code that does not crash the compiler may still be wrong.
         if !contrast.is_of_building()
-            || (lab.build(&Probe::from(&there))?.1.product.is_ok()
+            || (lab.build(&Probe::from(&there))?.failure().is_none()
                 && !is_wrong(lab, contrast, &there)?)
         {
             finding.workarounds.push(format!("nvcc {release}"));
@@ -152,7 +152,7 @@ pub(super) fn pinned(setting: &Setting, files: &[PathBuf], cure: &Setting) -> Pr
 
 /// The files of a program that are compiled one by one.
 pub(super) fn files_of(lab: &Lab, setting: &Setting) -> Result<Vec<PathBuf>> {
-    Ok(match lab.build(&setting.into())?.1.product {
+    Ok(match lab.build(&setting.into())?.build.product {
         Ok(Product::Project(tree)) => tree.sources,
         Ok(Product::Program(_)) => {
             let compiled = lab.case.sources.iter().filter(|source| !is_prebuilt(source));

@@ -29,7 +29,7 @@ pub(super) fn check(lab: &Lab, document: &Document) -> Result<Vec<SourceCheck>> 
     settings.dedup();
     let mut built = None;
     for setting in &settings {
-        if lab.build(&setting.into())?.1.product.is_ok() {
+        if lab.build(&setting.into())?.failure().is_none() {
             built = Some(setting);
             break;
         }
@@ -63,17 +63,17 @@ fn under_sanitizers(lab: &Lab, setting: &Setting) -> Result<Vec<(Sanitizer, Chec
     if !lab.sanitizes {
         return Ok(none("it is left out for generated code"));
     }
-    let (cell, build) = lab.build(&setting.into())?;
+    let built = lab.build(&setting.into())?;
     let compilers = lab.nvcc_paths();
     let tool = find_sanitizer(&compilers.iter().map(AsRef::as_ref).collect::<Vec<_>>());
-    Ok(match (&build.product, tool) {
-        (Err(failure), _) => none(&unbuilt(failure)),
+    Ok(match (built.failure(), tool) {
+        (Some(failure), _) => none(&unbuilt(failure)),
         _ if lab.engine.driver()?.is_none() => none("there is no GPU in use"),
         (_, None) => none("compute-sanitizer is not on PATH or in CUDA_HOME"),
-        (Ok(product), Some(tool)) => lab
+        (None, Some(tool)) => lab
             .engine
-            .sanitize(&lab.case, &cell, product, &tool)?
-            .unwrap_or_else(|| none(&format!("no GPU here runs {}", cell.arch))),
+            .sanitize(&lab.case, &built, &tool)?
+            .unwrap_or_else(|| none(&format!("no GPU here runs {}", built.cell.arch))),
     })
 }
 
@@ -117,8 +117,8 @@ impl Lab<'_> {
             return skipped("PTX cannot be compiled for the CPU");
         }
         let key = format!("{}|host", self.case.name);
-        if let Some((_, build)) = self.builds.lock().unwrap().get(&key) {
-            return Ok(build.clone());
+        if let Some(built) = self.builds.lock().unwrap().get(&key) {
+            return Ok(built.build.clone());
         }
         let slots = self.slots.lock().unwrap().clone();
         let Some(toolchain) =
@@ -129,8 +129,8 @@ impl Lab<'_> {
         let product =
             self.engine.builder().build_host(&self.case, kernel, toolchain)?.map(Product::Program);
         let (cell, build) =
-            (self.build(&Probe::from(setting))?.0, Build { command: None, product });
-        self.builds.lock().unwrap().insert(key, (cell, build.clone()));
+            (self.build(&Probe::from(setting))?.cell, Build { command: None, product });
+        self.builds.lock().unwrap().insert(key, (cell, build.clone()).into());
         Ok(build)
     }
 

@@ -16,7 +16,7 @@ pub(super) fn of_build_failure(
     contrast: &Contrast,
     evidence: &mut Vec<String>,
 ) -> Result<Finding> {
-    let Err(failure) = lab.build(&Probe::from(&contrast.bad))?.1.product else {
+    let Err(failure) = lab.build(&Probe::from(&contrast.bad))?.build.product else {
         return Ok(Finding::unknown(
             None,
             "the cell failed before it ran, but builds when tried again",

@@ -4,12 +4,11 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::program::{Parameter, Sample};
-use crate::build::{Call, Failure, Image, Product};
+use crate::build::{Call, Failure};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::execute::{Outcome, Output, evaluator};
-use crate::matrix::Engine;
-use crate::plan::Cell;
+use crate::execute::{Executor, Outcome, Output};
+use crate::matrix::{Built, Engine};
 use crate::suite::{Argument, Buffer, Case, Contents, Kernel, Kind, Launch, Verdict};
 use crate::value::{ScalarType, Tolerances, Value};
 
@@ -124,14 +123,13 @@ pub fn launches(samples: &[Sample], first: usize) -> Kernel {
 pub struct Run<'a> {
     pub engine: &'a Engine,
     pub case: &'a Case,
-    pub cell: &'a Cell,
-    pub image: &'a Image,
+    pub built: &'a Built,
     pub blame: Blame,
 }
 
 impl Run<'_> {
     /// The kernels have C linkage and the arguments have types, so no signature need be read.
-    fn bind(&self, samples: &[Sample], first: usize) -> (Case, Vec<Call>) {
+    fn bind(&self, samples: &[Sample], first: usize) -> (Case, Built) {
         let kernel = launches(samples, first);
         let call = |launch: &Launch| Call {
             entry: launch.kernel.clone(),
@@ -139,17 +137,17 @@ impl Run<'_> {
         };
         let calls = kernel.launches.iter().map(call).collect();
         let fingerprint = Digest::of(&(self.case.fingerprint, first, samples.len()));
-        (Case { kind: Kind::Kernel(kernel), fingerprint, ..self.case.clone() }, calls)
+        (
+            Case { kind: Kind::Kernel(kernel), fingerprint, ..self.case.clone() },
+            self.built.launching(calls),
+        )
     }
 
     pub fn on_gpu(&self, samples: &[Sample], first: usize) -> Result<Vec<Seen>> {
-        let (case, calls) = self.bind(samples, first);
-        let (case, product) = (
-            Case { timeout: GPU_TIMEOUT, ..case },
-            Product::Kernel(Image { calls, ..self.image.clone() }),
-        );
-        let outcomes = self.engine.run_on_gpu(&case, self.cell, &product, false)?;
-        compare(samples, first, outcomes.expect("the target has a device")).or_else(|failure| {
+        let (case, built) = self.bind(samples, first);
+        let case = Case { timeout: GPU_TIMEOUT, ..case };
+        let runs = self.engine.run_one(&case, &built, Executor::Gpu, false)?.runs;
+        compare(samples, first, runs).or_else(|failure| {
             let half = |range: std::ops::Range<usize>| {
                 self.on_gpu(&samples[range.clone()], first + range.start)
             };
@@ -158,11 +156,9 @@ impl Run<'_> {
     }
 
     pub fn on_executor(&self, samples: &[Sample]) -> Vec<Seen> {
-        let evaluate = evaluator(self.image);
         let each = |(number, sample)| {
-            let (case, calls) = self.bind(sample, number);
-            let outcomes = evaluate(&case, &calls, self.cell.may_fuse);
-            compare(sample, number, outcomes)
+            let (case, built) = self.bind(sample, number);
+            compare(sample, number, built.evaluate(&case).runs)
                 .map_or_else(Seen::of_failure, |mut seen| seen.remove(0))
         };
         samples.chunks(1).enumerate().map(each).collect()

@@ -13,8 +13,8 @@ use crate::digest::Digest;
 use crate::error::Result;
 use crate::execute::Executor;
 use crate::files;
-use crate::matrix::{Engine, build_with};
-use crate::suite::{Case, Config, Kind, Profile, load_cases};
+use crate::matrix::{Built, Engine};
+use crate::suite::{Case, Config, Kind, Profile};
 use crate::value::{Array, ScalarType, Value};
 
 const SOURCE: &str = "k.cu";
@@ -24,20 +24,12 @@ const COMPILE_TIMEOUT_EACH: Duration = Duration::from_millis(80);
 
 pub struct Rig<'a> {
     pub engine: &'a Engine,
-    template: Case,
     deadline: Mutex<Option<Instant>>,
 }
 
 impl<'a> Rig<'a> {
-    pub fn new(engine: &'a Engine) -> Result<Rig<'a>> {
-        let scratch = files::scratch()?;
-        let path = scratch.path().join("k.toml");
-        let text =
-            format!("sources = ['{SOURCE}']\nlaunch = [{{ kernel = 'k', grid = 1, block = 1 }}]");
-        files::write_atomically(&scratch.path().join(SOURCE), b"")?;
-        files::write_atomically(&path, text.as_bytes())?;
-        let template = load_cases(&[path], &Config::at(scratch.path()))?.remove(0);
-        Ok(Rig { engine, template, deadline: Mutex::default() })
+    pub fn new(engine: &'a Engine) -> Rig<'a> {
+        Rig { engine, deadline: Mutex::default() }
     }
 
     /// From then on, every program is unjudged.
@@ -68,12 +60,8 @@ impl<'a> Rig<'a> {
         let named =
             samples.iter().enumerate().map(|(index, it)| (numbered("k", index), &it.program));
         files::write_atomically(&folder.join(SOURCE), program::source(named).as_bytes())?;
-        Ok(Case {
-            folder: folder.to_owned(),
-            fingerprint: Digest::of(&folder),
-            kind: Kind::Kernel(launches(&[], 0)),
-            ..self.template.clone()
-        })
+        let blank = Case::blank("k", folder, &Config::at(folder));
+        Ok(Case { sources: vec![SOURCE.to_owned()], ..blank })
     }
 
     /// For each profile, what came of each program. A compiler's crash costs only those to blame.
@@ -91,26 +79,26 @@ impl<'a> Rig<'a> {
         let compile_timeout = COMPILE_TIMEOUT + COMPILE_TIMEOUT_EACH * samples.len() as u32;
         let case = Case { compile_timeout, ..self.write(samples, scratch.path())? };
         let build = |profile: &&Profile| {
-            build_with(&builder, &case, &target.slot, &target.setting(profile))
+            Built::new(&builder, &case, &target.slot, &target.setting(profile))
         };
         // The pool keeps the compilers to `--jobs`, while more threads than that wait for the GPU.
         let builds: Vec<_> =
             self.engine.in_pool(|| profiles.iter().map(build).collect::<Result<_>>())?;
 
         let (mut all, mut evaluated) = (Vec::new(), HashMap::<Digest, Vec<Seen>>::new());
-        for (&profile, (cell, build)) in profiles.iter().zip(builds) {
+        for (&profile, built) in profiles.iter().zip(builds) {
             let half =
                 |range| Ok(self.judge(&samples[range], target, &[profile], blame)?.remove(0));
-            let run = |image| Run { engine: self.engine, case: &case, cell: &cell, image, blame };
-            all.push(match (build.image(), target.executor) {
+            let run = Run { engine: self.engine, case: &case, built: &built, blame };
+            all.push(match (built.image(), target.executor) {
                 (None, _) => {
-                    let failure = build.product.expect_err("a kernel's build is an image");
+                    let failure = built.failure().cloned().expect("a kernel's build is an image");
                     halve(samples.len(), failure, blame, half)?
                 }
                 (_, Executor::None) => vec![Seen::Right; samples.len()],
-                (Some(image), Executor::Gpu) => run(image).on_gpu(samples, 0)?,
+                (_, Executor::Gpu) => run.on_gpu(samples, 0)?,
                 (Some(image), Executor::Ptx) => {
-                    let evaluate = || self.engine.in_pool(|| run(image).on_executor(samples));
+                    let evaluate = || self.engine.in_pool(|| run.on_executor(samples));
                     evaluated.entry(image.ptx_digest()).or_insert_with(evaluate).clone()
                 }
             });

@@ -57,7 +57,7 @@ enum Job {
 }
 
 pub fn hunt(engine: &Engine, brief: &Brief, watcher: &dyn Watcher) -> Result<Findings> {
-    let (started, rig) = (Instant::now(), Rig::new(engine)?);
+    let (started, rig) = (Instant::now(), Rig::new(engine));
     let targets = targets(&rig, brief)?;
     std::fs::create_dir_all(&brief.folder).bad_input(&brief.folder)?;
     let earlier = Group::earlier(&brief.folder)?;

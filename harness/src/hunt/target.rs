@@ -9,9 +9,9 @@ use super::{Brief, signature};
 use crate::build::Builder;
 use crate::error::{Error, Result};
 use crate::execute::Executor;
-use crate::matrix::{Engine, ExecutorChoice, Setting, build_with};
+use crate::matrix::{Built, Engine, Setting};
 use crate::plan::Slot;
-use crate::suite::{Arch, BASE, Case, KnownBug, Profile, Stage};
+use crate::suite::{Arch, Case, KnownBug, Profile, Stage};
 
 /// A release and an architecture, and where their code runs.
 #[derive(Debug, Clone)]
@@ -23,22 +23,15 @@ pub struct Target {
 
 impl Target {
     pub fn setting(&self, profile: &Profile) -> Setting {
-        let (release, arch) = (self.slot.release, self.arch);
-        Setting {
-            variant: BASE.to_owned(),
-            release,
-            profile: profile.clone(),
-            arch,
-            sets_arch: true,
-        }
+        Setting::new(self.slot.release, profile, self.arch)
     }
 
     /// A kernel case's PTX, if the front end takes it. ptxas does not run, as it might crash.
     pub fn ptx(&self, builder: &Builder, case: &Case, profile: &Profile) -> Result<Option<String>> {
         let setting = self.setting(&Profile { jit: true, ..profile.clone() });
         let setting = Setting { variant: case.variant_names()[0].to_owned(), ..setting };
-        let (_, build) = build_with(builder, case, &self.slot, &setting)?;
-        Ok(build.image().map(|image| String::from_utf8_lossy(&image.ptx[0].1).into_owned()))
+        let built = Built::new(builder, case, &self.slot, &setting)?;
+        Ok(built.image().map(|image| String::from_utf8_lossy(&image.ptx[0].1).into_owned()))
     }
 
     /// The cases, with the signature of their PTX for each bug of ptxas that states none.
@@ -67,14 +60,11 @@ pub fn targets(rig: &Rig, brief: &Brief) -> Result<Vec<Target>> {
                 Arch::new(Composer::LEAST_ARCH)
             )));
         }
-        let executor = match (driver.and_then(|it| it.device_for(arch, false)), brief.executor) {
-            (Some(_), _) => Executor::Gpu,
-            (None, ExecutorChoice::Gpu) => {
-                return Err(Error::Machine(format!("no GPU here runs {arch}")));
-            }
-            (None, ExecutorChoice::None) => Executor::None,
-            (None, _) => Executor::Ptx,
-        };
+        let has_device = driver.and_then(|it| it.device_for(arch, false)).is_some();
+        let executor = brief.executor.given(has_device);
+        if executor == Executor::Gpu && !has_device {
+            return Err(Error::Machine(format!("no GPU here runs {arch}")));
+        }
         let able = brief.searched.toolchains.iter().filter(|it| {
             it.toolchain.as_ref().is_ok_and(|it| it.supports(arch) && it.host.is_ok())
         });

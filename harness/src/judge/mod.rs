@@ -6,12 +6,14 @@ mod finding;
 mod noise;
 mod pair;
 mod records;
+mod single;
 
 use std::sync::Arc;
 
 pub use finding::{Finding, Reference};
 pub use pair::{between_groups, output};
 pub use records::{Key, Record, Records, Site, Stored};
+pub use single::held_to;
 
 use crate::build::Failure;
 use crate::execute::{Executor, Outcome, Outputs};

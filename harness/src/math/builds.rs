@@ -13,9 +13,7 @@ use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
 use crate::matrix::{Choices, Engine, Setting, read_pack, write_pack};
 use crate::plan::{self, Axes, Cell, Slot};
-use crate::suite::{
-    Arch, BASE, Case, Config, Flags, Kernel, Kind, Profile, ToolchainChoice, Verdict,
-};
+use crate::suite::{Arch, BASE, Case, Config, Flags, Profile, ToolchainChoice, Verdict};
 use crate::value::ScalarType;
 use crate::{files, generate};
 
@@ -110,13 +108,12 @@ impl Column {
         files: Vec<(String, &[Line])>,
         case: &Case,
     ) -> Result<Column> {
-        let (variant, release) = (BASE.to_owned(), slot.release);
-        let setting = Setting { variant, release, profile: profile.clone(), arch, sets_arch: true };
+        let setting = Setting::new(slot.release, profile, arch);
         let part = |(preamble, lines): (String, &[Line])| {
             let (kernels, lines): (Vec<String>, String) = lines.iter().cloned().unzip();
             let sources = vec![generate::keep("math.cu", &(preamble + &lines))?];
-            let (_, build) = engine.build_one(&Case { sources, ..case.clone() }, slot, &setting)?;
-            let image = build.product.map(|product| match product {
+            let built = engine.build_one(&Case { sources, ..case.clone() }, slot, &setting)?;
+            let image = built.build.product.map(|product| match product {
                 Product::Kernel(image) => image,
                 _ => unreachable!("a case's kind decides its product"),
             });
@@ -126,39 +123,6 @@ impl Column {
         let (cell, recipe) = plan::plan_cell(case, BASE, slot, profile, (arch, true));
         let flags = recipe.map_or_else(|_| Flags::new(&profile.flags), |recipe| recipe.flags);
         Ok(Column { cell, mode: Mode::of(&flags), parts })
-    }
-}
-
-/// A kernel case with nothing to launch, for the builder.
-fn blank_case(folder: &Path, config: &Config) -> Case {
-    let kind = Kind::Kernel(Kernel { launches: Vec::new(), buffers: Vec::new(), function: None });
-    Case {
-        name: "math".to_owned(),
-        path: String::new(),
-        about: String::new(),
-        fingerprint: protocol(),
-        folder: folder.to_owned(),
-        sources: Vec::new(),
-        flags: Vec::new(),
-        expect: Default::default(),
-        reference: None,
-        computed: Vec::new(),
-        codegen: Vec::new(),
-        tolerances: Default::default(),
-        ignore: Vec::new(),
-        noisy: false,
-        repeat: 1,
-        nvrtc: false,
-        integers_follow_float_mode: false,
-        verdict: None,
-        known_bugs: Vec::new(),
-        timeout: kind.default_timeout(),
-        compile_timeout: config.compile_timeout,
-        min_arch: None,
-        needs_gpu: false,
-        profiles: Vec::new(),
-        float_modes: Vec::new(),
-        kind,
     }
 }
 
@@ -173,7 +137,7 @@ impl Builds {
         snapshot: Snapshot,
     ) -> Result<Builds> {
         // The folder is part of cache keys, and only flags can name anything relative to it.
-        let plain = blank_case(Path::new("/"), config);
+        let plain = Case::blank("math", Path::new("/"), config);
         let has_paths = |flags: &[String]| Flags::new(flags).without_paths().words() != flags;
         let build = |place @ (slot, profile, arch): (&Slot, &Profile, Arch)| {
             let present = functions.iter().filter(|it| it.lack(slot.release, arch).is_none());
@@ -233,6 +197,10 @@ impl Builds {
         let column = self.judges.iter().find(|column| column.cell.arch == arch);
         let missing = || Failure::new(Verdict::Skipped, "no judge was built");
         column.ok_or_else(missing)?.image(&function.judge())
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &Cell> {
+        self.columns.iter().map(|column| &column.cell)
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {

@@ -5,34 +5,19 @@ use std::time::Duration;
 
 use super::bounds::Rules;
 use super::catalogue::{Function, Input};
-use crate::build::{Failure, Image};
+use crate::build::{Failure, Halt, Image};
 use crate::digest::Digest;
-use crate::error::Error;
 use crate::execute::{Batch, Linked, Output, Outputs};
 use crate::matrix::Engine;
 use crate::memo::Memo;
 use crate::plan::Cell;
-use crate::process::check_interrupt;
 use crate::suite::Argument;
 use crate::value::{Array, ScalarType, Value};
 
 /// Threads in a block. The judge's kernel is compiled for this many.
 pub const BLOCK: u32 = 256;
 
-/// Why a build gave no results: its own doing, or the machine's.
-#[derive(Debug, Clone)]
-pub enum Stop {
-    Failed(Failure),
-    Error(Error),
-}
-
-impl From<Failure> for Stop {
-    fn from(failure: Failure) -> Stop {
-        Stop::Failed(failure)
-    }
-}
-
-pub type Attempt<T> = Result<T, Stop>;
+pub type Attempt<T> = Result<T, Halt>;
 
 /// A result's bits, and whether a GPU may give others.
 pub type Answer = (u64, bool);
@@ -77,11 +62,10 @@ impl<'a> Lab<'a> {
         targets: &[&Target],
         judge: Option<&Image>,
     ) -> Attempt<(Outputs, f64)> {
-        check_interrupt().map_err(Stop::Error)?;
+        self.engine.check_interrupt()?;
         let last = targets[targets.len() - 1];
         if let Some(device) = last.device {
-            let (outcome, took) =
-                self.engine.run_batch(batch, last.cell.release, device).map_err(Stop::Error)?;
+            let (outcome, took) = self.engine.run_batch(batch, last.cell.release, device)?;
             return Ok((outcome?, took.as_secs_f64()));
         }
         let images = targets.iter().map(|target| target.image).chain(judge);

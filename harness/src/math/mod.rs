@@ -33,14 +33,14 @@ pub use grade::BUCKETS;
 pub use ranges::{COLUMNS, EXPONENTS};
 pub use snapshot::Snapshot;
 
-use crate::build::Failure;
+use crate::build::{Failure, Halt};
 use crate::error::Result;
 use crate::execute::Executor;
 use crate::matrix::{Engine, ExecutorChoice};
 use crate::suite::Verdict;
 use bounds::Rules;
 use builds::Column;
-use lab::{Attempt, Lab, Stop, Target};
+use lab::{Attempt, Lab, Target};
 use measure::Gauge;
 use study::Study;
 use sweep::Sweeper;
@@ -116,12 +116,12 @@ impl Entry {
     }
 
     /// Takes a build's failure as its verdict, and passes on the machine's.
-    fn stop(&mut self, stop: Stop) -> Result<()> {
+    fn stop(&mut self, stop: Halt) -> Result<()> {
         match stop {
-            Stop::Failed(failure) => {
+            Halt::Failed(failure) => {
                 (self.verdict, self.reason) = (failure.verdict, Some(failure.message))
             }
-            Stop::Error(error) => return Err(error),
+            Halt::Error(error) => return Err(error),
         }
         Ok(())
     }
@@ -135,11 +135,7 @@ impl Run<'_> {
         let site = driver
             .zip(device)
             .map_or("ptx".to_owned(), |(driver, index)| driver.devices[index].arch.to_string());
-        let executor = match self.executor {
-            ExecutorChoice::None => Executor::None,
-            ExecutorChoice::Auto | ExecutorChoice::Ptx if device.is_none() => Executor::Ptx,
-            _ => Executor::Gpu,
-        };
+        let executor = self.executor.given(device.is_some());
         let mut part = Part::default();
         let mut targets = Vec::new();
         for (index, column) in columns.iter().enumerate() {

@@ -1,6 +1,7 @@
 //! The pipeline from cases to verdicts. It emits events and one result document, and prints nothing.
 
 mod batches;
+mod built;
 mod choices;
 mod details;
 mod document;
@@ -21,13 +22,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use built::{Built, Setting};
 pub use choices::{Choices, ExecutorChoice, Wanted};
 pub use details::{Details, Values};
 pub use document::{CaseResult, CellResult, Document, Group};
 pub use engine::Engine;
 pub use pack::{Pack, Probes, check_replaceable, read_pack, write_pack};
 pub use part::Part;
-pub use probe::{Setting, build_with, run_on_host};
+pub use probe::run_on_host;
 pub use sensitivity::Sensitivity;
 pub use suspect::{Pick, Suspect};
 pub use upgrade::{Change, Pair, Upgrade};

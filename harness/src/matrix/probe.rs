@@ -2,26 +2,25 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use super::Engine;
-use crate::build::{Build, Builder, Failure, Product};
+use super::{Built, Engine, ExecutorChoice, Setting};
+use crate::build::{Builder, Failure};
 use crate::error::Result;
-use crate::execute::{Check, Outcome, Sanitizer, run_host};
-use crate::plan::{self, Cell, Slot};
-use crate::process::Finished;
-use crate::suite::{Arch, Case, Kernel, Profile, Release, Verdict};
+use crate::execute::{Check, Executor, Outcome, Sanitizer, run_host};
+use crate::judge::Evidence;
+use crate::plan::{Cell, Slot};
+use crate::process::{self, End};
+use crate::suite::{Case, Kernel, Verdict};
 use crate::toolchain::Toolchain;
 
-/// One way to build a case.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Setting {
-    pub variant: String,
-    pub release: Release,
-    pub profile: Profile,
-    pub arch: Arch,
-    /// False leaves a project the architectures that its own build names.
-    pub sets_arch: bool,
+impl ExecutorChoice {
+    /// Where code goes, by whether a GPU here runs it.
+    pub fn given(self, has_device: bool) -> Executor {
+        match self {
+            ExecutorChoice::None => Executor::None,
+            ExecutorChoice::Auto | ExecutorChoice::Ptx if !has_device => Executor::Ptx,
+            _ => Executor::Gpu,
+        }
+    }
 }
 
 impl Engine {
@@ -30,13 +29,18 @@ impl Engine {
         self.pool.install(work)
     }
 
+    /// For long work that may start no process, and so would not notice a signal.
+    pub fn check_interrupt(&self) -> Result<()> {
+        process::check_interrupt()
+    }
+
     pub fn builder(&self) -> &Builder {
         &self.builder
     }
 
-    /// `slot` holds the setting's release.
-    pub fn build_one(&self, case: &Case, slot: &Slot, setting: &Setting) -> Result<(Cell, Build)> {
-        build_with(&self.builder, case, slot, setting)
+    /// [`Built::new`], through the cache.
+    pub fn build_one(&self, case: &Case, slot: &Slot, setting: &Setting) -> Result<Built> {
+        Built::new(&self.builder, case, slot, setting)
     }
 
     /// The index of the GPU that a cell would run on. A project's command finds its own.
@@ -47,24 +51,38 @@ impl Engine {
         Ok(self.driver()?.and_then(|driver| driver.device_for(cell.arch, cell.jit)))
     }
 
-    /// None where there is no GPU for it. With `fresh`, it gets a context that nothing has used.
-    pub fn run_on_gpu(
+    /// The GPU if one here runs the cell, and else the PTX executor.
+    pub fn best_executor(&self, case: &Case, cell: &Cell) -> Result<Executor> {
+        Ok(ExecutorChoice::Auto.given(self.device_for(case, cell)?.is_some()))
+    }
+
+    /// Runs a build once, if it succeeded. With `is_fresh`, a GPU uses a context that nothing has.
+    pub fn run_one(
         &self,
         case: &Case,
-        cell: &Cell,
-        product: &Product,
-        fresh: bool,
-    ) -> Result<Option<Vec<Outcome>>> {
-        let Some((gpu, device)) = self.gpu.as_ref().zip(self.device_for(case, cell)?) else {
-            return Ok(None);
+        built: &Built,
+        executor: Executor,
+        is_fresh: bool,
+    ) -> Result<Evidence> {
+        let product = match (executor, &built.build.product) {
+            (Executor::Ptx, _) => return Ok(built.evaluate(case)),
+            (Executor::Gpu, Ok(product)) => product,
+            _ => return Ok(built.evidence(executor, Vec::new())),
         };
-        if fresh {
-            gpu.refresh();
-        }
-        gpu.run(case, product, cell.release, device).map(Some)
+        let runs = match self.gpu.as_ref().zip(self.device_for(case, &built.cell)?) {
+            Some((gpu, device)) => {
+                if is_fresh {
+                    gpu.refresh();
+                }
+                gpu.run(case, product, built.cell.release, device)?
+            }
+            None => vec![Err(Failure::new(Verdict::Skipped, "no GPU here runs it"))],
+        };
+        Ok(built.evidence(executor, runs))
     }
 
     /// Runs an executable that `toolchain` built, on a device that [`Engine::device_for`] gave.
+    /// Gives its exit status, unless it was killed, and what it printed.
     pub fn run_file(
         &self,
         case: &Case,
@@ -72,38 +90,25 @@ impl Engine {
         file: &Path,
         args: &[String],
         device: usize,
-    ) -> Result<Finished> {
+    ) -> Result<(Option<i32>, String)> {
         let gpu = self.gpu.as_ref().expect("a device was chosen");
-        gpu.run_file(case, file, args, &toolchain.library_folders(), device)
+        let finished = gpu.run_file(case, file, args, &toolchain.library_folders(), device)?;
+        let status = if let End::Exited(status) = finished.end { Some(status) } else { None };
+        Ok((status, finished.log()))
     }
 
-    /// Runs a build under each tool of the compute-sanitizer at `tool`. None where there is no GPU for it.
+    /// Runs a build under each tool of the compute-sanitizer at `tool`. None if it failed, or if
+    /// there is no GPU for it.
     pub fn sanitize(
         &self,
         case: &Case,
-        cell: &Cell,
-        product: &Product,
+        built: &Built,
         tool: &Path,
     ) -> Result<Option<Vec<(Sanitizer, Check)>>> {
-        let found = self.gpu.as_ref().zip(self.device_for(case, cell)?);
-        found.map(|(gpu, device)| gpu.sanitize(case, product, device, tool)).transpose()
+        let found = self.gpu.as_ref().zip(self.device_for(case, &built.cell)?);
+        let ready = found.zip(built.build.product.as_ref().ok());
+        ready.map(|((gpu, device), product)| gpu.sanitize(case, product, device, tool)).transpose()
     }
-}
-
-/// [`Engine::build_one`], with a builder of the caller's.
-pub fn build_with(
-    builder: &Builder,
-    case: &Case,
-    slot: &Slot,
-    setting: &Setting,
-) -> Result<(Cell, Build)> {
-    let Setting { variant, profile, arch, sets_arch, .. } = setting;
-    let (cell, recipe) = plan::plan_cell(case, variant, slot, profile, (*arch, *sets_arch));
-    let build = match recipe {
-        Ok(recipe) => builder.build(case, &cell, &recipe)?,
-        Err(why) => Build { command: None, product: Err(Failure::new(Verdict::Skipped, why)) },
-    };
-    Ok((cell, build))
 }
 
 /// Builds a kernel case for the CPU under UBSan, and runs it.

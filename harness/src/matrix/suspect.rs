@@ -4,7 +4,7 @@ use super::{CellResult, Document, Engine, Listener, Setting};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::plan::{Axes, Slot};
-use crate::suite::{Case, Profile, Verdict};
+use crate::suite::{Case, Verdict};
 
 pub struct Suspect {
     /// With no `known_bug`, and with its host reference's answers if it has one.
@@ -23,6 +23,17 @@ pub struct Pick {
     pub result: CellResult,
 }
 
+impl CellResult {
+    /// Whether it got as far as `bad` did, and does not show what went wrong there.
+    pub fn is_free_of(&self, bad: &CellResult) -> bool {
+        if !bad.ran {
+            return self.built && !self.verdict.is_symptom();
+        }
+        // A looser tolerance can let the very same bits pass.
+        self.verdict.is_passing() && (bad.verdict != Verdict::Mismatch || self.group != bad.group)
+    }
+}
+
 impl Suspect {
     /// Runs the matrix. It is an error if no cell fails.
     pub fn find(engine: &Engine, case: Case, axes: Axes, listener: Listener) -> Result<Suspect> {
@@ -31,16 +42,8 @@ impl Suspect {
         let case = subjects.remove(0).case;
         let pick = |result: &CellResult| {
             let slot = axes.toolchains.iter().find(|slot| slot.release == result.toolchain);
-            let profile = Profile::find(&result.profile, &axes.known_profiles);
-            let setting = Setting {
-                variant: result.variant.clone(),
-                release: result.toolchain,
-                profile: profile.expect("planned from these").clone(),
-                arch: result.arch,
-                sets_arch: axes.archs_chosen,
-            };
             Pick {
-                setting,
+                setting: Setting::of(result, &axes.known_profiles, axes.archs_chosen),
                 slot: slot.expect("planned from these").clone(),
                 result: result.clone(),
             }
@@ -59,13 +62,7 @@ impl Suspect {
                 _ => Error::Machine(format!("no cell of `{}` could be judged here", case.name)),
             });
         };
-        let is_good = |cell: &&CellResult| {
-            cell.verdict.is_passing()
-                || (!bad.ran
-                    && cell.verdict == Verdict::Skipped
-                    && cell.reason.as_ref().is_some_and(|why| why.starts_with("built")))
-        };
-        let good = cells().filter(is_good).min_by_key(|cell| {
+        let good = cells().filter(|cell| cell.is_free_of(bad)).min_by_key(|cell| {
             (
                 cell.variant != bad.variant,
                 cell.arch != bad.arch,

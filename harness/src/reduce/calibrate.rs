@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::checks::{Checks, Objection, Proof, Role, judge};
+use super::checks::{Checks, Objection, Proof, Role};
 use super::draft::Draft;
 use super::trial::{Depth, Trial};
 use super::workshop::Workshop;
 use super::{probes, start};
 use crate::error::{Error, Result};
 use crate::execute::Executor;
+use crate::judge::held_to;
 use crate::matrix::Suspect;
 use crate::suite::{Case, Flags, Kind, Verdict};
 use crate::value::FloatMode;
@@ -65,7 +66,7 @@ impl Calibration<'_> {
                 }
             }
         };
-        let against_expect = proof.right.iter().map(|right| judge(self.original, &[right]));
+        let against_expect = proof.right.iter().map(|right| held_to(self.original, None, right));
         if let Some(wrong) = against_expect.into_iter().find(|held| held.verdict.is_failing()) {
             let why = format!("no build here is right: {}", wrong.reason.unwrap_or_default());
             return Err(self.refusal(why));

@@ -7,9 +7,8 @@ use super::symptom::Symptom;
 use super::workshop::Probe;
 use crate::build::Failure;
 use crate::execute::Executor;
-use crate::judge::{Evidence, Judge, Judgement};
-use crate::plan::Baseline;
-use crate::suite::{Case, Verdict};
+use crate::judge::Evidence;
+use crate::suite::Verdict;
 use crate::toolchain::Toolchain;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -102,14 +101,4 @@ impl Checks {
             place(good) == place(debug) && good.setting.profile.name == debug.setting.profile.name
         })
     }
-}
-
-/// The verdict that `check` would give the last of `runs`, with the first as its baseline.
-pub fn judge(case: &Case, runs: &[&Evidence]) -> Judgement {
-    let mut cells: Vec<Evidence> = runs.iter().copied().cloned().collect();
-    // The judge finds the baseline by its profile's name, which both runs may have.
-    cells.iter_mut().skip(1).for_each(|other| other.cell.profile.clear());
-    let baseline = Baseline { release: None, profile: Some(cells[0].cell.profile.clone()) };
-    let judge = Judge { case, snapshot: None, baseline: &baseline, cells: &cells };
-    judge.judge().pop().expect("there is a run")
 }

@@ -15,8 +15,6 @@ use super::workshop::Workshop;
 use super::{Listener, Progress, batch};
 use crate::error::Result;
 
-use crate::process::check_interrupt;
-
 /// About as much source as takes the compilers twice as long as the headers do.
 const BATCH_BYTES: usize = 40_000;
 const MOST_MEMBERS: usize = 96;
@@ -62,7 +60,7 @@ impl Oracle for Compilers<'_> {
     }
 
     fn screen(&mut self, base: &Draft, candidates: &[Draft]) -> Result<Vec<bool>> {
-        check_interrupt()?;
+        self.screen.workshop.engine.check_interrupt()?;
         self.screen.workshop.tidy()?;
         let verdicts = self.screen.all(base, candidates)?;
         self.trials += candidates.len();

@@ -62,7 +62,7 @@ pub fn first_checks(suspect: &Suspect) -> Result<Checks> {
         debug,
         uncompared: Vec::new(),
         warnings,
-        build_verdict: (!failed.ran && failed.code.is_none()).then_some(failed.verdict),
+        build_verdict: (!failed.built).then_some(failed.verdict),
         symptom: None,
         is_exact: false,
         patience: (case.timeout, case.compile_timeout),

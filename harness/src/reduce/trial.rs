@@ -7,14 +7,15 @@ use rayon::prelude::*;
 use regex::bytes::Regex;
 
 use super::batch;
-use super::checks::{Checks, Objection, Proof, Role, judge};
+use super::checks::{Checks, Objection, Proof, Role};
 use super::draft::Draft;
 use super::symptom::Symptom;
-use super::workshop::{Built, Probe, Workshop};
+use super::workshop::{Probe, Workshop};
 use crate::build::{Failure, Product};
 use crate::error::{Error, Result};
 use crate::execute::{Executor, Outcome};
-use crate::judge::Evidence;
+use crate::judge::{Evidence, held_to};
+use crate::matrix::Built;
 use crate::suite::{Case, Flags, Profile, Verdict};
 use crate::value::FloatMode;
 
@@ -116,7 +117,7 @@ impl<'a> Trial<'a> {
     pub fn build_all(&self) -> Result<Vec<Failure>> {
         let build = |role| match role {
             Role::Host => self.on_host().map(|_| None),
-            _ => Ok(self.built(role)?.and_then(|(built, _)| built.product.clone().err())),
+            _ => Ok(self.built(role)?.and_then(|(built, _)| built.failure().cloned())),
         };
         let roles = [Role::Host, Role::Bad, Role::Debug, Role::Good];
         roles.into_par_iter().with_max_len(1).map(build).filter_map(Result::transpose).collect()
@@ -153,7 +154,7 @@ impl<'a> Trial<'a> {
     }
 
     fn check_clean(&self, role: Role, evidence: &Evidence) -> Result<(), Stop> {
-        let alone = judge(&self.member, &[evidence]);
+        let alone = held_to(&self.member, None, evidence);
         if alone.verdict.is_failing() || evidence.runs.iter().any(Result::is_err) {
             let failure = Failure::new(alone.verdict, alone.reason.unwrap_or_default());
             return object(Objection::Unclean(role, failure));
@@ -162,7 +163,7 @@ impl<'a> Trial<'a> {
     }
 
     fn check_agrees(&self, role: Role, run: &Evidence, right: &Evidence) -> Result<(), Stop> {
-        let held = judge(&self.member, &[right, run]);
+        let held = held_to(&self.member, Some(right), run);
         if held.verdict.is_failing() && !self.checks.uncompared.contains(&role) {
             return object(Objection::Differs(role, held.reason.unwrap_or_default()));
         }
@@ -202,7 +203,7 @@ impl<'a> Trial<'a> {
         right: Option<&Evidence>,
     ) -> Result<(Symptom, String, Vec<String>), Stop> {
         let (built, executor) = self.built(Role::Bad)?.expect("every trial has a bad build");
-        let (symptom, reason, wrong) = match (&built.product, right) {
+        let (symptom, reason, wrong) = match (&built.build.product, right) {
             (Err(failure), _) if self.checks.build_verdict == Some(failure.verdict) => {
                 let line = failure.message.lines().next().unwrap_or_default();
                 (Symptom::of_build(failure), line.to_owned(), Vec::new())
@@ -210,7 +211,7 @@ impl<'a> Trial<'a> {
             (Err(failure), _) => return object(Objection::Unbuilt(Role::Bad, failure.clone())),
             (Ok(_), Some(right)) if !self.checks.fails_to_build() => {
                 let run = self.run(member, built, executor)?;
-                let held = judge(&self.member, &[right, &run]);
+                let held = held_to(&self.member, Some(right), &run);
                 if held.verdict.is_symptom() && self.may_be_floats(member, built, &run, right)? {
                     return object(Objection::Floats);
                 }
@@ -245,7 +246,7 @@ impl<'a> Trial<'a> {
         }
         // The optimiser may have folded them away, so every build is asked.
         let mut builds = self.builds.iter().filter_map(|built| built.get()?.as_ref().ok());
-        let has_floats = builds.any(|built| match &built.product {
+        let has_floats = builds.any(|built| match &built.build.product {
             Ok(Product::Kernel(image)) => image.ptx.iter().any(|(_, text)| FLOATS.is_match(text)),
             _ => true,
         });
@@ -254,7 +255,7 @@ impl<'a> Trial<'a> {
         }
         // No flag permits a GPU to differ from an exact value of its own PTX.
         let own = self.run(member, built, Executor::Ptx)?;
-        let held = judge(&self.member, &[&own, run]);
+        let held = held_to(&self.member, Some(&own), run);
         let is_exact = held.findings.first().is_none_or(|found| !found.difference.first_is_inexact);
         Ok(!(own.outputs().is_some() && held.verdict.is_symptom() && is_exact))
     }

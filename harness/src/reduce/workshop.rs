@@ -2,22 +2,22 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
 use super::draft::Draft;
-use crate::build::{Builder, Call, Failure, Image, Product};
+use crate::build::Builder;
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::execute::{Executor, Outcome, evaluator};
-use crate::judge::{Evidence, Site};
-use crate::matrix::{Engine, Setting, build_with, run_on_host};
+use crate::execute::{Executor, Outcome};
+use crate::judge::Evidence;
+use crate::matrix::{Built, Engine, Setting, run_on_host};
 use crate::memo::Memo;
-use crate::plan::{Cell, Slot};
-use crate::suite::{BASE, Case, Verdict};
+use crate::plan::Slot;
+use crate::suite::{BASE, Case};
 use crate::toolchain::Toolchain;
 use crate::{files, generate};
 
@@ -30,7 +30,7 @@ pub struct Probe {
 }
 
 pub struct Workshop<'a> {
-    engine: &'a Engine,
+    pub engine: &'a Engine,
     scratch: TempDir,
     builder: Builder,
     /// Named by their contents, so drafts that differ only in launches or inputs share their builds.
@@ -39,15 +39,6 @@ pub struct Workshop<'a> {
     /// Sources that were generated for drafts. They are in the cache, and name the temporary folder.
     generated: Mutex<HashSet<PathBuf>>,
     slowest_build: Mutex<Duration>,
-}
-
-type Evaluator = Box<dyn Fn(&Case, &[Call], bool) -> Vec<Outcome> + Send + Sync>;
-
-pub struct Built {
-    pub cell: Cell,
-    pub product: Result<Product, Failure>,
-
-    evaluator: OnceLock<Evaluator>,
 }
 
 impl<'a> Workshop<'a> {
@@ -91,12 +82,12 @@ impl<'a> Workshop<'a> {
 
     pub fn build(&self, case: &Case, probe: &Probe) -> Result<Built> {
         let started = Instant::now();
-        let (cell, build) = build_with(&self.builder, case, &probe.slot, &probe.setting)?;
-        if build.product.is_ok() {
+        let built = Built::new(&self.builder, case, &probe.slot, &probe.setting)?;
+        if built.failure().is_none() {
             let mut slowest = self.slowest_build.lock().unwrap();
             *slowest = started.elapsed().max(*slowest);
         }
-        Ok(Built { cell, product: build.product, evaluator: OnceLock::new() })
+        Ok(built)
     }
 
     /// Runs member number `member` of what was built. `case` has the launches of one member. With
@@ -108,33 +99,17 @@ impl<'a> Workshop<'a> {
         executor: Executor,
         twice: bool,
     ) -> Result<Evidence> {
-        let site = Site { executor, arch: built.cell.arch, device: None };
-        let mut evidence = Evidence::new(&built.cell, site);
-        let product = match &built.product {
-            Ok(product) => product,
-            Err(failure) => return Ok(Evidence { build: Err(failure.clone()), ..evidence }),
-        };
-        let own = match (product, case.kernel()) {
-            (Product::Kernel(image), Some(kernel)) => {
-                let calls = image.calls.chunks(kernel.launches.len()).nth(member);
-                let calls = calls.expect("a batch has the launches of each member").to_vec();
-                Product::Kernel(Image { calls, ..image.clone() })
-            }
-            _ => product.clone(),
-        };
-        match (executor, &own) {
-            (Executor::Ptx, Product::Kernel(image)) => {
-                let evaluate = built.evaluator.get_or_init(|| Box::new(evaluator(image)));
-                evidence.runs = evaluate(case, &image.calls, built.cell.may_fuse);
-            }
-            (Executor::Gpu, _) => {
-                let absent = || vec![Err(Failure::new(Verdict::Skipped, "no GPU here runs it"))];
-                for is_fresh in [false, true].into_iter().take(1 + usize::from(twice)) {
-                    let outcomes = self.engine.run_on_gpu(case, &built.cell, &own, is_fresh)?;
-                    evidence.runs.extend(outcomes.unwrap_or_else(absent));
-                }
-            }
-            _ => {}
+        let own = built.image().zip(case.kernel()).map(|(image, kernel)| {
+            let calls = image.calls.chunks(kernel.launches.len()).nth(member);
+            built.launching(calls.expect("a batch has the launches of each member").to_vec())
+        });
+        // Without a GPU, it is enough that a program builds.
+        let executor =
+            if executor == Executor::Ptx && own.is_none() { Executor::None } else { executor };
+        let built = own.as_ref().unwrap_or(built);
+        let mut evidence = self.engine.run_one(case, built, executor, false)?;
+        if twice && executor == Executor::Gpu {
+            evidence.runs.extend(self.engine.run_one(case, built, executor, true)?.runs);
         }
         Ok(evidence)
     }

@@ -5,9 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Job, Side};
-use crate::build::Product;
 use crate::error::Result;
-use crate::execute::{Outputs, evaluate};
+use crate::execute::Outputs;
 use crate::judge::{self, Reference};
 use crate::matrix::Engine;
 use crate::suite::{Case, Kind, Reading, STDOUT};
@@ -26,13 +25,9 @@ pub type Answers = BTreeMap<String, Answer>;
 pub fn gather(engine: &Engine, case: &Case, good: Option<&Side>) -> Result<Answers> {
     let mut answers = Answers::new();
     let good = good.filter(|good| good.pick.result.ran);
-    if let Some((good, Ok(product))) = good.map(|good| (good, &good.build.product)) {
-        let outcomes = match (engine.run_on_gpu(case, &good.cell, product, false)?, product) {
-            (Some(outcomes), _) => outcomes,
-            (None, Product::Kernel(image)) => evaluate(case, image, good.cell.may_fuse),
-            (None, _) => Vec::new(),
-        };
-        if let Some(Ok(outputs)) = outcomes.first() {
+    if let Some(Side { built, .. }) = good {
+        let run = engine.run_one(case, built, engine.best_executor(case, &built.cell)?, false)?;
+        if let Some(outputs) = run.outputs() {
             let inputs = case.buffers().iter().filter(|buffer| buffer.compare.is_none());
             let names = inputs.map(|buffer| &buffer.name).chain(outputs.keys());
             answers.extend(names.map(String::as_str).chain([STDOUT]).filter_map(|name| {
@@ -81,7 +76,7 @@ impl Answer {
 
 /// The first element of `outputs` that is beyond doubt not the answer, in words.
 pub fn first_wrong(job: &Job, outputs: &Outputs) -> Option<String> {
-    let (case, mode) = (job.case, job.bad.cell.float_mode);
+    let (case, mode) = (job.case, job.bad.built.cell.float_mode);
     // `__FILE__` is a whole path in the case, and only a name in the reproducer.
     let public = |value: &Value| match value {
         Value::Text(text) => Value::Text(job.privacy.message(text)),

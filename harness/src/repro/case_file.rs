@@ -80,7 +80,7 @@ fn public(job: &Job, sources: Vec<String>) -> Case {
 fn narrow(job: &Job, kernel: &mut Kernel) {
     // A `known_bug` covers every variant, so only the one that fails is kept.
     if let Some(function) = &mut kernel.function {
-        function.variants.retain(|variant| variant.name == job.bad.cell.variant);
+        function.variants.retain(|variant| variant.name == job.bad.built.cell.variant);
     }
     for buffer in &mut kernel.buffers {
         buffer.tolerances = Tolerances::by_mode(|mode| match answer(job, &buffer.name) {

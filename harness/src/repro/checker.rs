@@ -121,7 +121,11 @@ impl Writer<'_> {
     }
 
     fn tolerance(&self, name: &str, answer: &Answer) -> String {
-        literal::tolerance(answer.tolerance(self.job.case, name, self.job.bad.cell.float_mode))
+        literal::tolerance(answer.tolerance(
+            self.job.case,
+            name,
+            self.job.bad.built.cell.float_mode,
+        ))
     }
 
     /// Makes a buffer, and returns the statement that checks it.

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::commands::{Form, PART, SOURCE};
 use super::{Job, Side};
-use crate::build::{Failure, Image, Product};
+use crate::build::{Failure, Image};
 use crate::error::Result;
 use crate::generate;
-use crate::matrix::Setting;
+use crate::matrix::{Built, Setting};
 use crate::suite::{BASE, Case, Kernel, Kind, Profile};
 use crate::text::bare_code;
 
@@ -26,9 +26,9 @@ pub enum Difference {
 }
 
 /// The device code of `source` under a side's flags, or why there is none.
-pub fn image(job: &Job, side: &Side, source: &str) -> Result<Result<Image, String>> {
+pub fn device_code(job: &Job, side: &Side, source: &str) -> Result<Result<Built, String>> {
     let unbuilt = |failure: &Failure| format!("it ends in {}", failure.verdict);
-    if let Err(failure) = &side.build.product {
+    if let Some(failure) = side.built.failure() {
         return Ok(Err(unbuilt(failure)));
     }
     let mut sources = Vec::new();
@@ -64,11 +64,8 @@ pub fn image(job: &Job, side: &Side, source: &str) -> Result<Result<Image, Strin
     let setting = &side.pick.setting;
     let profile = Profile { flags: side.flags.for_compile(), ..setting.profile.clone() };
     let setting = Setting { variant: BASE.to_owned(), profile, ..setting.clone() };
-    Ok(match job.engine.build_one(&case, &side.pick.slot, &setting)?.1.product {
-        Ok(Product::Kernel(image)) => Ok(image),
-        Ok(_) => unreachable!("a case's kind decides its product"),
-        Err(failure) => Err(unbuilt(&failure)),
-    })
+    let built = job.engine.build_one(&case, &side.pick.slot, &setting)?;
+    Ok(built.failure().map(unbuilt).map_or(Ok(built), Err))
 }
 
 pub fn ptx(image: &Image) -> String {

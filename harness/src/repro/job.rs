@@ -7,11 +7,10 @@ use super::answers::{self, Answers};
 use super::commands::{Commands, Form, Request};
 use super::flatten::{Part, flatten};
 use super::privacy::Privacy;
-use crate::build::{Build, Call};
+use crate::build::Call;
 use crate::error::{Error, Result};
 use crate::generate;
-use crate::matrix::{Engine, Pick, Suspect};
-use crate::plan::Cell;
+use crate::matrix::{Built, Engine, Pick, Suspect};
 use crate::suite::{Case, Flags, Kind, Verdict, is_prebuilt};
 use crate::toolchain::Toolchain;
 use crate::value::{Grade, Value};
@@ -22,8 +21,7 @@ const MAX_DATA: usize = 16 << 20;
 /// The good or the bad build.
 pub struct Side<'a> {
     pub pick: &'a Pick,
-    pub cell: Cell,
-    pub build: Build,
+    pub built: Built,
     pub toolchain: Arc<Toolchain>,
     /// Its flags as they were, which say where headers are.
     pub search: Flags,
@@ -84,21 +82,19 @@ pub fn check_case(case: &Case) -> Result<()> {
 
 impl<'a> Side<'a> {
     fn new(engine: &Engine, case: &Case, pick: &'a Pick, privacy: &Privacy) -> Result<Side<'a>> {
-        let (cell, build) = engine.build_one(case, &pick.slot, &pick.setting)?;
+        let built = engine.build_one(case, &pick.slot, &pick.setting)?;
         let toolchain = pick.slot.toolchain.clone().map_err(Error::Machine)?;
         // Only the build knows all of its flags: a program may have turned out to need `-rdc`.
-        let sources = generate::sources(case, &cell.variant)?;
-        let is_flag = |word: &String| {
+        let sources = generate::sources(case, &built.cell.variant)?;
+        let is_flag = |word: &&String| {
             let is_ours =
                 ["-cubin", "-ptx", "-dlink"].contains(&word.as_str()) || word.starts_with("-arch=");
             !is_ours && !sources.contains(word)
         };
-        let words = build.command.as_deref().and_then(shlex::split).unwrap_or_default();
-        // The command starts with `cd FOLDER && nvcc`.
-        let search = Flags::new(words.into_iter().skip(4).filter(is_flag));
+        let search = Flags::new(built.words.iter().filter(is_flag));
         let flags = Flags::new(search.without_paths().words().iter().map(|it| privacy.message(it)));
         let host = search.host_compiler().map(str::to_owned);
-        Ok(Side { pick, cell, build, toolchain, search, flags, host })
+        Ok(Side { pick, built, toolchain, search, flags, host })
     }
 }
 
@@ -106,17 +102,22 @@ impl<'a> Job<'a> {
     pub fn new(engine: &'a Engine, suspect: &'a Suspect) -> Result<Job<'a>> {
         let (case, result) = (&suspect.case, &suspect.bad.result);
         check_case(case)?;
-        let reason = result.reason.as_deref().unwrap_or_default();
-        if result.command.is_none() || reason.starts_with("codegen:") {
-            return refuse(case, &format!("what fails is not a build or a run of it\n{reason}"));
-        }
         let privacy = Privacy::here(&case.folder);
         let side = |pick| Side::new(engine, case, pick, &privacy);
-        let (bad, good) = (side(&suspect.bad)?, suspect.good.as_ref().map(side).transpose()?);
+        let (bad, reason) = (side(&suspect.bad)?, result.reason.as_deref().unwrap_or_default());
+        let flaw = bad.built.image().and_then(|image| image.flaw.as_ref());
+        if result.command.is_none() || flaw.is_some_and(|flaw| flaw.message == reason) {
+            return refuse(case, &format!("what fails is not a build or a run of it\n{reason}"));
+        }
+        let good = suspect.good.as_ref().map(side).transpose()?;
         let answers = answers::gather(engine, case, good.as_ref())?;
-        let good = good.filter(|good| good.cell.variant == bad.cell.variant);
-        let parts =
-            flatten(case, &generate::sources(case, &bad.cell.variant)?, &bad.search, &privacy)?;
+        let good = good.filter(|good| good.built.cell.variant == bad.built.cell.variant);
+        let parts = flatten(
+            case,
+            &generate::sources(case, &bad.built.cell.variant)?,
+            &bad.search,
+            &privacy,
+        )?;
         let job = Job { engine, suspect, case, privacy, bad, good, parts, answers };
 
         let needs_answer = result.verdict == Verdict::Mismatch || !result.differences.is_empty();
@@ -127,7 +128,7 @@ impl<'a> Job<'a> {
             };
             return refuse(case, why);
         }
-        if job.sides().any(|side| side.cell.jit)
+        if job.sides().any(|side| side.built.cell.jit)
             && Form::of(&job.parts) == Form::Loaded
             && job.parts.len() > 1
         {
@@ -154,7 +155,7 @@ impl<'a> Job<'a> {
 
     /// Whether the failure comes after the build.
     pub fn runs(&self) -> bool {
-        self.bad.build.product.is_ok()
+        self.bad.built.failure().is_none()
     }
 
     /// Whether the bad cell is wrong in this output.
@@ -165,15 +166,15 @@ impl<'a> Job<'a> {
 
     /// A kernel case's launches, if either side built.
     pub fn calls(&self) -> Option<Vec<Call>> {
-        self.sides().find_map(|side| side.build.image()).map(|image| image.calls.clone())
+        self.sides().find_map(|side| side.built.image()).map(|image| image.calls.clone())
     }
 
     pub fn commands(&self, side: &Side) -> Commands {
         Request {
             parts: &self.parts,
-            arch: side.cell.arch,
+            arch: side.built.cell.arch,
             flags: &side.flags,
-            jit: side.cell.jit,
+            jit: side.built.cell.jit,
             is_program: self.case.kernel().is_none(),
             runs: self.runs(),
         }

@@ -21,7 +21,6 @@ pub use inspect::Difference;
 pub use job::check_case;
 pub use verify::{Method, Seen, Trial};
 
-use crate::build::Product;
 use crate::error::Result;
 use crate::explain::{Cause, Finding};
 use crate::matrix::{CellResult, Engine, Suspect};
@@ -107,7 +106,7 @@ impl Bundle {
                 it.source.as_ref().map_or("a passing build".to_owned(), ToString::to_string)
             })
             .collect();
-        let device = engine.device_for(job.case, &job.bad.cell)?;
+        let device = engine.device_for(job.case, &job.bad.built.cell)?;
         let gpu = suspect.document.gpu.as_ref().zip(device).map(|(driver, index)| {
             let module = std::fs::read_to_string("/sys/module/nvidia/version");
             let module = module.map(|version| format!("{}, ", version.trim())).unwrap_or_default();
@@ -167,11 +166,14 @@ impl Bundle {
 type Listings = [Result<String, String>; 2];
 
 fn attempt(job: &Job, side: &Side, source: &str) -> Result<(Attempt, Listings)> {
-    let image = inspect::image(job, side, source)?;
+    let code = inspect::device_code(job, side, source)?;
     let commands = job.commands(side);
-    let trial = verify::attempt(job, side, &commands, source, image.as_ref().ok())?;
-    let listings = match image {
-        Ok(image) => [Ok(inspect::ptx(&image)), inspect::sass(job, side, &image)?],
+    let trial = verify::attempt(job, side, &commands, source, code.as_ref().ok())?;
+    let listings = match code {
+        Ok(code) => {
+            let image = code.image().expect("a kernel's build is an image");
+            [Ok(inspect::ptx(image)), inspect::sass(job, side, image)?]
+        }
         Err(why) => [Err(why.clone()), Err(why)],
     };
     let host_compiler = match (&side.toolchain.host, &side.host) {
@@ -198,7 +200,7 @@ fn heading(job: &Job) -> Vec<String> {
             format!("{}: {}", job.case.name, job.case.about).trim_end_matches([':', ' ']),
         )];
     for (side, verb) in job.sides().zip(["Fails", "Passes"]) {
-        lines.extend([String::new(), format!("{verb} with nvcc {}:", side.cell.release)]);
+        lines.extend([String::new(), format!("{verb} with nvcc {}:", side.built.cell.release)]);
         lines.extend(job.commands(side).lines().iter().map(|line| format!("  {line}")));
     }
     lines.push(String::new());
@@ -216,15 +218,11 @@ fn heading(job: &Job) -> Vec<String> {
 }
 
 fn likeliest_stage(job: &Job) -> Stage {
-    match &job.bad.build.product {
+    match &job.bad.built.build.product {
         Err(failure) => {
             failure.stage.unwrap_or(if job.case.is_ptx() { Stage::Ptxas } else { Stage::Cicc })
         }
-        Ok(Product::Kernel(image))
-            if verify::on_executor(job, &job.bad, image).0 == Seen::Symptom =>
-        {
-            Stage::Cicc
-        }
+        Ok(_) if verify::on_executor(job, &job.bad.built).0 == Seen::Symptom => Stage::Cicc,
         Ok(_) => Stage::Ptxas,
     }
 }

@@ -3,16 +3,15 @@
 use super::answers::first_wrong;
 use super::commands::{Commands, PROGRAM, SOURCE};
 use super::{Job, Side};
-use crate::build::{Failure, Image, run_nvcc};
+use crate::build::{Failure, run_nvcc};
 use crate::error::{Context, Result};
-use crate::execute::evaluate;
 use crate::files;
-use crate::process::{End, Finished};
+use crate::matrix::Built;
 use crate::suite::Verdict;
 
 /// The checker's exit statuses.
-const DISAGREES: End = End::Exited(1);
-const CANNOT_RUN: End = End::Exited(77);
+const DISAGREES: i32 = 1;
+const CANNOT_RUN: i32 = 77;
 /// How often a failure that comes and goes is given the chance to show.
 const TRIES: usize = 10;
 const MAX_LINES: usize = 40;
@@ -44,13 +43,13 @@ pub enum Method {
     Ptx,
 }
 
-/// `image` is the device code of `source`, for where there is no GPU.
+/// `code` is the device code of `source`, for where there is no GPU.
 pub fn attempt(
     job: &Job,
     side: &Side,
     commands: &Commands,
     source: &str,
-    image: Option<&Image>,
+    code: Option<&Built>,
 ) -> Result<Trial> {
     let trial = |seen, how, output: &str| Ok(Trial { seen, how, output: excerpt(job, output) });
     let folder = files::scratch()?;
@@ -60,7 +59,7 @@ pub fn attempt(
         if let Err(failure) =
             run_nvcc(job.case, &side.toolchain, side.host.as_deref(), words, folder.path())?
         {
-            let is_symptom = job.bad.build.product.as_ref().is_err_and(|it| is_alike(it, &failure));
+            let is_symptom = job.bad.built.failure().is_some_and(|it| is_alike(it, &failure));
             let seen = if is_symptom { Seen::Symptom } else { Seen::Other };
             return trial(seen, Method::Build, &failure.message);
         }
@@ -68,28 +67,28 @@ pub fn attempt(
     let Some(args) = &commands.run else { return trial(Seen::Right, Method::Build, "") };
 
     let symptom = job.bad.pick.result.verdict;
-    if let Some(device) = job.engine.device_for(job.case, &side.cell)? {
+    if let Some(device) = job.engine.device_for(job.case, &side.built.cell)? {
         let program = folder.path().join(PROGRAM);
         let run = || job.engine.run_file(job.case, &side.toolchain, &program, args, device);
-        let mut finished = run()?;
+        let (mut status, mut log) = run()?;
         for _ in (1..TRIES).filter(|_| symptom == Verdict::Nondeterministic) {
-            if finished.succeeded() {
-                finished = run()?;
+            if status == Some(0) {
+                (status, log) = run()?;
             }
         }
-        return trial(read_run(&finished, symptom), Method::Gpu, &finished.log());
+        return trial(read_run(status, &log, symptom), Method::Gpu, &log);
     }
-    match image.filter(|_| job.case.kernel().is_some()).map(|it| on_executor(job, side, it)) {
+    match code.filter(|_| job.case.kernel().is_some()).map(|it| on_executor(job, it)) {
         Some((seen, output)) if seen != Seen::Nothing => trial(seen, Method::Ptx, &output),
         _ => trial(Seen::Nothing, Method::Build, ""),
     }
 }
 
-/// What the PTX executor makes of a kernel case's `image`.
-pub fn on_executor(job: &Job, side: &Side, image: &Image) -> (Seen, String) {
+/// What the PTX executor makes of a build of the case.
+pub fn on_executor(job: &Job, built: &Built) -> (Seen, String) {
     let symptom = job.bad.pick.result.verdict;
     let named = |verdict| if verdict == symptom { Seen::Symptom } else { Seen::Other };
-    match evaluate(job.case, image, side.cell.may_fuse).remove(0) {
+    match built.evaluate(job.case).runs.remove(0) {
         Err(failure) if failure.verdict.is_failing() => (named(failure.verdict), failure.message),
         Err(failure) => (Seen::Nothing, failure.message),
         Ok(outputs) => match first_wrong(job, &outputs) {
@@ -99,18 +98,18 @@ pub fn on_executor(job: &Job, side: &Side, image: &Image) -> (Seen, String) {
     }
 }
 
-fn read_run(finished: &Finished, symptom: Verdict) -> Seen {
-    let says = |word| finished.log().lines().any(|line| line.starts_with(word));
+fn read_run(status: Option<i32>, log: &str, symptom: Verdict) -> Seen {
+    let says = |word| log.lines().any(|line| line.starts_with(word));
     let is_alike = match symptom {
         Verdict::Mismatch => says("MISMATCH"),
         Verdict::Timeout => says("TIMEOUT"),
         // An output that was never written shows as a wrong one.
         _ => says("MISMATCH") || says("FAULT"),
     };
-    match finished.end {
-        End::Exited(0) if says("OK") => Seen::Right,
-        CANNOT_RUN => Seen::Nothing,
-        DISAGREES if is_alike => Seen::Symptom,
+    match status {
+        Some(0) if says("OK") => Seen::Right,
+        Some(CANNOT_RUN) => Seen::Nothing,
+        Some(DISAGREES) if is_alike => Seen::Symptom,
         _ => Seen::Other,
     }
 }
@@ -137,15 +136,7 @@ mod tests {
 
     #[test]
     fn only_the_same_symptom_counts() {
-        let read = |status, said: &str| {
-            let finished = Finished {
-                end: End::Exited(status),
-                stdout: said.into(),
-                stderr: vec![],
-                processor_time: Default::default(),
-            };
-            read_run(&finished, Verdict::Mismatch)
-        };
+        let read = |status, said: &str| read_run(Some(status), said, Verdict::Mismatch);
         assert_eq!(read(1, "out: 1 of 4 elements differ\nMISMATCH"), Seen::Symptom);
         assert_eq!(read(1, "FAULT: the kernel: an illegal memory access"), Seen::Other);
         assert_eq!(read(77, "CANNOT RUN"), Seen::Nothing);

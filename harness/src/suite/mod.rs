@@ -1,6 +1,7 @@
 //! Turns `warpdiff.toml` and case files into checked cases and profiles.
 
 mod argument;
+mod blank;
 mod buffer;
 mod builtin;
 mod case;
