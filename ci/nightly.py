@@ -10,7 +10,7 @@ from __future__ import annotations
 import argparse
 import enum
 import json
-import operator
+import os
 import shlex
 import shutil
 import subprocess
@@ -20,7 +20,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-Cell = dict[str, Any]
+# An entry of what `warpdiff report --format json` gives.
+Pair = dict[str, Any]
 
 # The failing verdicts that have a cause to look for. `new` and `fixed` only want an edit.
 SYMPTOMS = {"mismatch", "nondeterministic", "timeout", "fault", "compile-error", "compiler-crash"}
@@ -58,6 +59,10 @@ class Plan:
     earlier: list[str]
     # Releases that could not be installed, and wait for another night.
     postponed: list[str]
+
+    def move(self) -> list[str]:
+        """The options that make a report about the new release."""
+        return ["--from", self.baseline, "--to", self.release] if self.baseline else []
 
 
 def order(release: str) -> tuple[int, ...]:
@@ -107,21 +112,18 @@ class Nightly:
             kind = Status.BAD_INPUT if status == Status.BAD_INPUT else Status.CANNOT
             raise StopError(kind, f"`warpdiff {words[0]}` failed")
 
+    def toolchain(self, *words: object) -> int:
+        return self.warpdiff("toolchain", "--tempfail", *words, log=Path(os.devnull))
+
     def fetches(self, *words: object) -> bool:
         """Runs `warpdiff toolchain`. False if a download failed; other trouble is an error."""
-        command = [self.options.warpdiff, "toolchain", *map(str, words)]
-        print("+", shlex.join(command), flush=True)
-        ended = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        sys.stderr.write(ended.stderr)
-        if ended.returncode and "the download failed" not in ended.stderr:
-            raise StopError(Status.CANNOT, f"`{shlex.join(command)}` failed")
-        return not ended.returncode
+        status = self.toolchain(*words)
+        if status not in (Status.CLEAN, Status.NO_DOWNLOAD):
+            raise StopError(Status.CANNOT, f"`warpdiff toolchain {words[0]}` failed")
+        return status == Status.CLEAN
 
     def installs(self, release: str) -> bool:
-        try:
-            return self.fetches("install", release)
-        except StopError:
-            return False
+        return self.toolchain("install", release) == Status.CLEAN
 
     def available(self) -> list[str]:
         with tempfile.TemporaryDirectory() as folder:
@@ -164,11 +166,21 @@ class Nightly:
         if release is None:
             raise StopError(Status.NO_DOWNLOAD, f"could not install {', '.join(new)}")
         before = [other for other in seen.union(earlier) if order(other) < order(release)]
-        nearest = sorted(before, key=order, reverse=True)[:MOST_BASELINES]
-        baseline = next(filter(self.installs, nearest), None)
-        if nearest and baseline is None:
-            raise StopError(Status.NO_DOWNLOAD, f"could not install a release before {release}")
+        baseline = self.baseline(sorted(before, key=order, reverse=True)[:MOST_BASELINES])
         return Plan(release, baseline, self.options.math, earlier, new[: new.index(release)])
+
+    def baseline(self, nearest: list[str]) -> str | None:
+        """The first of these that installs. None if there are none."""
+        statuses = set()
+        for release in nearest:
+            status = self.toolchain("install", release)
+            if status == Status.CLEAN:
+                return release
+            statuses.add(status)
+        if not nearest:
+            return None
+        kind = Status.NO_DOWNLOAD if statuses == {Status.NO_DOWNLOAD} else Status.CANNOT
+        raise StopError(kind, f"could not install any of {', '.join(nearest)} to compare with")
 
     def clear(self, *names: str) -> None:
         """Removes what an earlier night left, which must not pass for tonight's."""
@@ -220,10 +232,21 @@ class Nightly:
         write_text(self.steps_file, json.dumps(steps))
         return Status.CLEAN
 
+    def pairs(self, plan: Plan) -> list[Pair]:
+        """Each cell of the new release, with its like on the one before."""
+        suite = self.results / "suite.json"
+        if plan.baseline is None:
+            first = {"old": None, "change": "new-failure"}
+            return [{**cell, **first, "new": cell["verdict"]} for cell in read_json(suite)["cells"]]
+        file = self.results / "move.json"
+        if not file.exists():
+            self.warpdiff("report", suite, *plan.move(), "-o", file)
+        return list(read_json(file)["pairs"])
+
     def investigate(self, plan: Plan, executor: list[str]) -> dict[str, int]:
         """The steps that need the release's compiler where the code runs."""
         suite = self.results / "suite.json"
-        cases = newly_failing(read_json(suite)["cells"], plan)[:MOST_CASES]
+        cases = newly_failing(self.pairs(plan))[:MOST_CASES]
         if not cases and not self.options.hunt_seconds:
             return {}
         if not self.installs(plan.release):
@@ -259,23 +282,21 @@ class Nightly:
         done = [name for name, status in steps.items() if status in (Status.CLEAN, Status.FINDINGS)]
         if "suite" not in done:
             raise StopError(Status.CANNOT, f"the suite did not run, so {plan.release} is untested")
-        cells = read_json(self.results / "suite.json")["cells"]
-        own = [cell for cell in cells if cell["toolchain"] == plan.release]
-        if all(cell["verdict"] in UNJUDGED for cell in own):
+        pairs = self.pairs(plan)
+        if not any(is_judged(pair["new"]) for pair in pairs):
             raise StopError(Status.CANNOT, f"no cell of {plan.release} was judged")
         inputs = [self.results / f"{name}.json" for name in ("suite", "math") if name in done]
-        move = ["--from", plan.baseline, "--to", plan.release] if plan.baseline else []
         for name in ("report.md", "report.html", "junit.xml"):
             (self.results / name).unlink(missing_ok=True)
-            status = self.warpdiff("report", *inputs, *move, "-o", self.results / name)
+            status = self.warpdiff("report", *inputs, *plan.move(), "-o", self.results / name)
             if not (self.results / name).exists():
                 raise StopError(Status.CANNOT, f"{name} could not be written")
         if plan.baseline:
             steps[f"the move from {plan.baseline}"] = status
-        if no_longer_judged(cells, plan):
+        if any(is_judged(pair["old"]) and not is_judged(pair["new"]) for pair in pairs):
             steps["cells that the release before had judged"] = Status.CANNOT
         report = (self.results / "report.md").read_text(encoding="utf-8")
-        head = self.headline(plan, steps, cells)
+        head = self.headline(plan, steps, pairs)
         write_text(self.results / "summary.md", f"{head}\n{report}")
         print(f"{head}\nthe reports are in {self.results}")
 
@@ -286,9 +307,10 @@ class Nightly:
             return Status.FINDINGS
         return Status.CANNOT if any(steps.values()) else Status.CLEAN
 
-    def headline(self, plan: Plan, steps: dict[str, int], cells: list[Cell]) -> str:
+    def headline(self, plan: Plan, steps: dict[str, int], pairs: list[Pair]) -> str:
         """What was done, and where each finding's files are."""
         lines = [f"# nvcc {plan.release}", ""]
+        cells = read_json(self.results / "suite.json")["cells"]
         if not any(cell["executor"] == "gpu" and cell["ran"] for cell in cells):
             lines += [
                 "**No GPU ran this.** The PTX executor cannot show wrong code from ptxas.",
@@ -297,7 +319,7 @@ class Nightly:
         words = {Status.CLEAN.value: "nothing found", Status.FINDINGS.value: "**findings**"}
         for name, status in steps.items():
             lines.append(f"- {name}: {words.get(status, '**could not run**')}")
-        for case in newly_failing(cells, plan):
+        for case in newly_failing(pairs):
             folder = self.results / "findings" / case
             explained = folder / "explain.json"
             found = read_json(explained)["findings"] if explained.exists() else []
@@ -305,8 +327,8 @@ class Nightly:
             has_repro = (folder / "repro" / "repro.cu").exists()
             where = f"reproducer in `findings/{case}/repro`" if has_repro else "no reproducer"
             lines.append(f"- new failure: `{case}`, {' and '.join(causes)}, {where}")
-        fixed = [c for c in cells if c["verdict"] == "fixed" and c["toolchain"] == plan.release]
-        lines += [f"- fixed: `{case}`" for case in sorted({cell["case"] for cell in fixed})]
+        fixed = {pair["case"] for pair in pairs if pair["new"] == "fixed"}
+        lines += [f"- fixed: `{case}`" for case in sorted(fixed)]
         hunt = self.results / "hunt.json"
         for group in read_json(hunt)["groups"] if hunt.exists() else []:
             if group["status"] == "new":
@@ -320,28 +342,14 @@ class Nightly:
         return self.publish()
 
 
-def pairs(cells: list[Cell], plan: Plan) -> list[tuple[Cell, Cell]]:
-    """Each cell of the new release, after its like on the one before, or after an empty one."""
-    place = operator.itemgetter("case", "variant", "profile", "arch")
-    old = {place(cell): cell for cell in cells if cell["toolchain"] == plan.baseline}
-    return [(old.get(place(new), {}), new) for new in cells if new["toolchain"] == plan.release]
-
-
-def newly_failing(cells: list[Cell], plan: Plan) -> list[str]:
+def newly_failing(pairs: list[Pair]) -> list[str]:
     """The cases with a cell that fails on the new release as it does not on the one before."""
-
-    def is_new(old: Cell, new: Cell) -> bool:
-        is_alike = all(old.get(field) == new.get(field) for field in ("verdict", "group"))
-        return new["verdict"] in SYMPTOMS and not is_alike
-
-    return sorted({new["case"] for old, new in pairs(cells, plan) if is_new(old, new)})
+    new = (pair for pair in pairs if pair["change"] == "new-failure" and pair["new"] in SYMPTOMS)
+    return sorted({pair["case"] for pair in new})
 
 
-def no_longer_judged(cells: list[Cell], plan: Plan) -> bool:
-    return any(
-        bool(old) and old["verdict"] not in UNJUDGED and new["verdict"] in UNJUDGED
-        for old, new in pairs(cells, plan)
-    )
+def is_judged(verdict: str | None) -> bool:
+    return verdict is not None and verdict not in UNJUDGED
 
 
 def parse() -> argparse.Namespace:

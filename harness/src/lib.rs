@@ -4,7 +4,7 @@
 //! The library's one supported entry is [`test_suite`], which runs a crate's cases under
 //! `cargo test`. The README and the pages under `docs/` describe cases and the command line.
 
-// Data flows down this list: no module uses one that comes after it.
+// In the order of docs/architecture.md.
 mod digest;
 mod exit;
 mod error;

@@ -15,8 +15,8 @@ use crate::files;
 use crate::math;
 use crate::matrix::{Document, Upgrade};
 use crate::report::{
-    Outline, Terminal, bugs_page, case_text, harmless, html_report, junit_report, markdown_report,
-    summary_text,
+    Outline, Terminal, bugs_page, case_text, harmless, html_report, json_report, junit_report,
+    markdown_report, summary_text,
 };
 use crate::suite::Release;
 use crate::toolchain::Toolchain;
@@ -49,6 +49,7 @@ pub enum Format {
     Markdown,
     Junit,
     Html,
+    Json,
 }
 
 impl Format {
@@ -57,6 +58,7 @@ impl Format {
             "md" | "markdown" => Format::Markdown,
             "xml" => Format::Junit,
             "html" | "htm" => Format::Html,
+            "json" => Format::Json,
             _ => Format::Text,
         }
     }
@@ -134,6 +136,9 @@ fn compose(
         Format::Markdown => markdown_report(&outline),
         Format::Junit => junit_report(&outline),
         Format::Html => html_report(&outline, &disassemble)?,
+        Format::Json => json_report(outline.upgrade.as_ref().ok_or(
+            "a report in JSON compares two releases, and the results do not have cells of two",
+        )?),
     };
     Ok((text, outline.exit_status()))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::batch::{Blame, Seen, mismatch};
 use super::group::Traits;
-use super::rig::Rig;
+use super::rig::{COMPILE_TIMEOUT, Rig};
 use super::shrink::{Failing, shrink};
 use super::signature;
 use super::target::Target;
@@ -15,7 +15,7 @@ use crate::files;
 use crate::matrix::{Suspect, run_on_host};
 use crate::plan::Axes;
 use crate::repro::Bundle;
-use crate::suite::{Arch, Case, HOST, Profile, Signature, Stage};
+use crate::suite::{Arch, Case, HOST, Profile, Signature, Stage, Verdict};
 use crate::value::FloatMode;
 
 /// A program that failed in its batch.
@@ -98,13 +98,17 @@ impl Hit {
     pub fn dossier(&self, rig: &Rig, axes: &Axes, name: &str) -> Result<Result<Dossier, String>> {
         let (engine, sample, scratch) = (rig.engine, &self.failing.sample, files::scratch()?);
         let modes = [FloatMode::Strict, FloatMode::Contracted];
+        // Every build that shows a hang lasts this long, and `explain` makes many.
+        let failure = &self.failing.symptom.failure;
+        let is_hang = failure.stage.is_some() && failure.verdict == Verdict::Timeout;
+        let compile_timeout = if is_hang { COMPILE_TIMEOUT } else { 6 * COMPILE_TIMEOUT };
         let case = Case {
             name: name.to_owned(),
             path: name.to_owned(),
             about: "A generated program, reduced.".to_owned(),
             expect: Default::default(),
             reference: Some(HOST.to_owned()),
-            compile_timeout: std::time::Duration::from_secs(60),
+            compile_timeout,
             min_arch: Some(Arch::new(sample.program.least_arch())),
             float_modes: if sample.program.has_floats() { modes.into() } else { Vec::new() },
             ..rig.case(std::slice::from_ref(sample), scratch.path())?

@@ -33,19 +33,27 @@ impl Traits {
             && (2 * shared >= longer || shared == fewer && shared > 0)
     }
 
+    /// The length of the longest of a bug's signatures that this one holds. No release can show that
+    /// wrong code is not of a bug with an open range, so there it must hold nothing more.
+    fn fit(&self, bug: &KnownBug, is_open: bool) -> Option<usize> {
+        let own = &self.signature.0;
+        let is_strict = is_open && self.symptom != Verdict::CompilerCrash;
+        let is_held = |Signature(its): &&Signature| {
+            !its.is_empty() && if is_strict { its == own } else { its.is_subset(own) }
+        };
+        let longest = bug.signatures.iter().filter(is_held).map(|it| it.0.len()).max();
+        longest.filter(|_| (bug.symptom, bug.stage) == (self.symptom, self.stage))
+    }
+
     /// The case whose known bugs have all its bad releases, and whose signature it holds. Of several,
     /// the one with the longest signature. What began later than a known bug is another bug.
     pub fn known_in<'a>(&self, cases: &'a [Case], level: Level) -> Option<&'a Case> {
-        let fit = |bug: &KnownBug| {
-            let is_held = |it: &&Signature| !it.0.is_empty() && it.0.is_subset(&self.signature.0);
-            let longest = bug.signatures.iter().filter(is_held).map(|it| it.0.len()).max();
-            longest.filter(|_| (bug.symptom, bug.stage) == (self.symptom, self.stage))
-        };
+        const FAR_FUTURE: Release = Release::new(u16::MAX, 0);
+        let covers = |bug: &KnownBug, release| bug.covers(release, &self.profile, level, self.arch);
         let score = |case: &Case| {
             let on = |release: &Release| {
-                let covers =
-                    |bug: &&KnownBug| bug.covers(*release, &self.profile, level, self.arch);
-                case.known_bugs.iter().filter(covers).filter_map(fit).max()
+                let bugs = case.known_bugs.iter().filter(|bug| covers(bug, *release));
+                bugs.filter_map(|bug| self.fit(bug, covers(bug, FAR_FUTURE))).max()
             };
             let least = self.bad.iter().map(on).min().flatten();
             let mut before = self.good.iter().filter(|good| Some(*good) < self.bad.first());
@@ -100,5 +108,21 @@ mod tests {
         assert!(!is_known(traits("minmax neg", &[0, 5], &[])));
         assert!(!is_known(traits("minmax neg", &[2], &[0])));
         assert!(traits("abs", &[0], &[]).known_in(&cases, Level::Optimised(0)).is_none());
+    }
+
+    #[test]
+    fn wrong_code_with_more_operations_than_an_open_bug_is_another_bug() {
+        let bug = |symptom| {
+            format!(
+                "[[known_bug]]\nreleases = '13.0..'\nstage = 'ptxas'\nsymptom = '{symptom}'\nsignature = 'add.sat'\n"
+            )
+        };
+        let keys = bug("mismatch") + &bug("compiler-crash") + "[buffers.out]\ntype = 'u8'\nlen = 1";
+        let cases = [crate::testing::case(&keys)];
+        let is_known = |traits: Traits| traits.known_in(&cases, Level::Optimised(3)).is_some();
+        assert!(is_known(traits("add.sat", &[0, 5], &[])));
+        let more = traits("abs add.sat", &[0, 5], &[]);
+        assert!(is_known(Traits { symptom: Verdict::CompilerCrash, ..more.clone() }));
+        assert!(!is_known(more));
     }
 }

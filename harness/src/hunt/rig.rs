@@ -19,7 +19,7 @@ use crate::value::{Array, ScalarType, Value};
 
 const SOURCE: &str = "k.cu";
 /// A kernel takes milliseconds to build, and one that hangs a compiler costs this for each halving.
-const COMPILE_TIMEOUT: Duration = Duration::from_secs(10);
+pub const COMPILE_TIMEOUT: Duration = Duration::from_secs(10);
 const COMPILE_TIMEOUT_EACH: Duration = Duration::from_millis(80);
 
 pub struct Rig<'a> {
@@ -32,13 +32,18 @@ impl<'a> Rig<'a> {
         Rig { engine, deadline: Mutex::default() }
     }
 
-    /// From then on, every program is unjudged.
+    /// From then on, every program is unjudged. Compilers get only the time that is left.
     pub fn give_up_at(&self, deadline: Instant) {
         *self.deadline.lock().unwrap() = Some(deadline);
     }
 
+    fn time_left(&self) -> Duration {
+        let deadline = *self.deadline.lock().unwrap();
+        deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()))
+    }
+
     pub fn has_given_up(&self) -> bool {
-        self.deadline.lock().unwrap().is_some_and(|deadline| deadline < Instant::now())
+        self.time_left().is_zero()
     }
 
     /// The programs as a case with their answers, with the source in `folder`.
@@ -76,10 +81,12 @@ impl<'a> Rig<'a> {
             return Ok(vec![vec![Seen::Unjudged; samples.len()]; profiles.len()]);
         }
         let (scratch, builder) = (files::scratch()?, Builder::throwaway()?);
-        let compile_timeout = COMPILE_TIMEOUT + COMPILE_TIMEOUT_EACH * samples.len() as u32;
+        let patience = COMPILE_TIMEOUT + COMPILE_TIMEOUT_EACH * samples.len() as u32;
+        let compile_timeout = patience.min(self.time_left());
         let case = Case { compile_timeout, ..self.write(samples, scratch.path())? };
         let build = |profile: &&Profile| {
-            Built::new(&builder, &case, &target.slot, &target.setting(profile))
+            let build = || Built::new(&builder, &case, &target.slot, &target.setting(profile));
+            (!self.has_given_up()).then(build).transpose()
         };
         // The pool keeps the compilers to `--jobs`, while more threads than that wait for the GPU.
         let builds: Vec<_> =
@@ -87,6 +94,12 @@ impl<'a> Rig<'a> {
 
         let (mut all, mut evaluated) = (Vec::new(), HashMap::<Digest, Vec<Seen>>::new());
         for (&profile, built) in profiles.iter().zip(builds) {
+            // A build that the deadline cut short is no compiler's hang.
+            let Some(built) = built.filter(|it| it.failure().is_none() || !self.has_given_up())
+            else {
+                all.push(vec![Seen::Unjudged; samples.len()]);
+                continue;
+            };
             let half =
                 |range| Ok(self.judge(&samples[range], target, &[profile], blame)?.remove(0));
             let run = Run { engine: self.engine, case: &case, built: &built, blame };
@@ -122,6 +135,7 @@ impl<'a> Rig<'a> {
     ) -> Result<Option<String>> {
         let scratch = files::scratch()?;
         let case = self.write(std::slice::from_ref(sample), scratch.path())?;
+        let case = Case { compile_timeout: case.compile_timeout.min(self.time_left()), ..case };
         self.engine.in_pool(|| target.ptx(&Builder::throwaway()?, &case, profile))
     }
 }

@@ -1,18 +1,21 @@
 use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use proptest::prelude::*;
 use rayon::prelude::*;
 
-use super::batch::Symptom;
+use super::batch::{Seen, Symptom};
 use super::examine::Hit;
 use super::program::{Composer, Parameter, Sample, source};
 use super::queue::Queue;
+use super::rig::Rig;
 use super::shrink::{Failing, shrink};
 use super::target::Target;
 use crate::build::{Builder, Failure};
 use crate::execute::Executor;
-use crate::matrix::run_on_host;
+use crate::matrix::{Engine, ExecutorChoice, run_on_host};
 use crate::plan::Slot;
 use crate::suite::{Arch, Case, Config, Profile, Release, Verdict, load_cases};
 use crate::toolchain::Toolchain;
@@ -163,4 +166,22 @@ fn a_common_bug_costs_few_reductions_and_hides_no_other_release() {
     assert_eq!([0, 5].map(|minor| queue.group_like(&hit(minor))), [Some(7), None]);
     let taken = std::iter::from_fn(|| queue.take()).map(|hit| hit.target.slot.release.minor);
     assert_eq!(Vec::from_iter(taken), [5, 0, 0, 0, 0]);
+}
+
+#[test]
+fn a_build_that_the_deadline_cuts_short_is_no_hang() {
+    let real = Toolchain::find_all().unwrap().pop().expect("an nvcc is installed");
+    let folder = tempfile::tempdir().unwrap();
+    let nvcc = folder.path().join("nvcc");
+    let asks = format!("--version|--list*) exec '{}' \"$@\";;", real.nvcc.display());
+    std::fs::write(&nvcc, format!("#!/bin/sh\ncase $1 in {asks} esac\nsleep 60")).unwrap();
+    std::fs::set_permissions(&nvcc, PermissionsExt::from_mode(0o755)).unwrap();
+    let slot = Slot { release: real.release, toolchain: Ok(Toolchain::at(&nvcc).unwrap().into()) };
+    let target = Target { slot, arch: Arch::DEFAULT, executor: Executor::None };
+
+    let engine = Engine::new(ExecutorChoice::None, Some(1)).unwrap();
+    let rig = Rig::new(&engine);
+    rig.give_up_at(Instant::now() + Duration::from_millis(200));
+    let seen = rig.judge_alone(&Sample::trivial(), &target, &Profile::built_in()[0]).unwrap();
+    assert!(matches!(seen, Seen::Unjudged) && rig.has_given_up(), "{seen:?}");
 }

@@ -24,7 +24,8 @@ pub struct Pair<'a> {
     pub drift: Vec<Finding>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+#[serde(tag = "change", content = "reason", rename_all = "kebab-case")]
 pub enum Change {
     /// A known bug counts, and so does a failure that the old release was not tried on.
     NewFailure,

@@ -12,6 +12,7 @@ mod hunting;
 mod isolation;
 mod judging;
 mod kernels;
+mod layers;
 mod math;
 mod nightly;
 mod packs;

@@ -76,6 +76,17 @@ fn a_known_bug_that_arrives_and_a_cell_that_drops_out_are_heard_of() {
 }
 
 #[test]
+fn only_a_failed_download_of_the_release_before_may_pass() {
+    let project = suite("out[t] = t;");
+    publish_only(&project, "13.5.79, 13.4.1");
+    // The four nearest are wheels. They fail to download, and then download as nothing.
+    project.write("nightly/state/seen.txt", "13.4.1\n12.9.86\n13.4.2\n13.4.3\n13.4.4\n");
+    night(&project, "prepare").exits(75).says("could not install any of 13.4.4, 13.4.3");
+    project.script("bin/pip3", &project.read("bin/pip3").replace("|| exit 1", "|| exit 0"));
+    night(&project, "prepare").exits(3).says("could not install any of 13.4.4, 13.4.3");
+}
+
+#[test]
 fn other_peoples_files_and_lasting_trouble_are_not_passed_over() {
     let project = suite("out[t] = t;");
     project.script("warpdiff", "exit 3");

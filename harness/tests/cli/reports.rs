@@ -112,6 +112,15 @@ fn a_move_is_told_as_failures_fixes_drift_and_cost() {
     );
     assert_eq!(junit(&project.run("report r.json --format junit").text).len(), 14);
 
+    project.run("report r.json -o move.json").exits(1);
+    let moved: Value = project.read("move.json").parse().unwrap();
+    let changes =
+        moved["pairs"].as_array().unwrap().iter().map(|it| it["change"].as_str().unwrap());
+    assert_eq!(
+        Vec::from_iter(changes).join(" "),
+        "new-failure drift drift new-failure same fix not-compared"
+    );
+
     project.run("report r.json -o page.html").exits(1);
     let blocks = panel(&project.read("page.html"), "breaks, 13.5.79 release");
     let code =
