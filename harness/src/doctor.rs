@@ -49,7 +49,8 @@ impl Item {
 pub fn examine(config: &Config) -> Result<Vec<Item>> {
     let found = Toolchain::find_all()?;
     let mut items = vec![cpp_compiler(&found), python(), conda()];
-    items.extend(toolchains(&found, config));
+    items.extend(installed(&found, config));
+    items.extend(wanted(&found, config));
     items.extend(gpu(&found)?);
     let cache = Allowance::read()?;
     let holds =
@@ -100,7 +101,7 @@ fn conda() -> Item {
     }
 }
 
-fn toolchains(found: &[Arc<Toolchain>], config: &Config) -> Vec<Item> {
+fn installed(found: &[Arc<Toolchain>], config: &Config) -> Vec<Item> {
     let mut items = Vec::new();
     for toolchain in found {
         let name = format!("nvcc {}", toolchain.release);
@@ -124,6 +125,12 @@ fn toolchains(found: &[Arc<Toolchain>], config: &Config) -> Vec<Item> {
             absent(&format!("{library} {}", toolchain.release), "the suite asks for it", fix)
         }));
     }
+    items
+}
+
+/// The suite's toolchains that are not among those `found`.
+fn wanted(found: &[Arc<Toolchain>], config: &Config) -> Vec<Item> {
+    let mut items = Vec::new();
     let usable = || found.iter().filter(|toolchain| toolchain.host.is_ok());
     let mut can_run = false;
     for choice in &config.toolchains {

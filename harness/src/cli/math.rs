@@ -188,10 +188,7 @@ impl Math {
         terminal: &mut Terminal,
     ) -> Result<Builds> {
         let functions = self.functions()?;
-        let split = |text: &String| {
-            shlex::split(text).ok_or(Error::Input(format!("a quote is not closed in `{text}`")))
-        };
-        let flags = self.own.flags.iter().map(split).collect::<Result<Vec<_>>>()?.concat();
+        let flags = super::program::split_flags(&self.own.flags)?;
         Flags::new(&flags).check_for_case().map_err(Error::Input)?;
         let mut choices = self.matrix.choices();
         if choices.profiles.is_empty() {

@@ -68,6 +68,13 @@ impl Trial {
         self.evidence.outputs().map(digest_of)
     }
 
+    pub fn does_float_arithmetic(&self) -> bool {
+        let has = |text: &[u8]| {
+            [".f32", ".f64", "f16"].iter().any(|ty| String::from_utf8_lossy(text).contains(ty))
+        };
+        self.image().is_none_or(|image| image.ptx.iter().any(|(_, text)| has(text)))
+    }
+
     pub fn failure(&self) -> Option<&Failure> {
         self.build.product.as_ref().err().or_else(|| self.evidence.runs.first()?.as_ref().err())
     }

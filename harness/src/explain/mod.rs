@@ -3,6 +3,7 @@
 mod bisect;
 mod contrast;
 mod float;
+mod front_end;
 mod lab;
 mod library;
 mod pack;
@@ -143,6 +144,18 @@ pub fn explain(
         remedy::add(lab, contrast, finding)?;
     }
 
+    let limits = limits(document, reach, &found);
+    let findings = bug
+        .into_iter()
+        .chain(
+            found.into_iter().map(|(Contrast { cells, .. }, finding)| Finding { cells, ..finding }),
+        )
+        .collect();
+    Ok(Explanation { format: 1, case: lab.case.name.clone(), findings, checks, limits })
+}
+
+/// What could not have shown here.
+fn limits(document: &Document, reach: &Reach, found: &[(Contrast, Finding)]) -> Vec<String> {
     let mut limits = Vec::new();
     if document.cells.iter().any(|cell| cell.executor == Executor::Ptx && cell.ran) {
         limits.push(
@@ -161,19 +174,13 @@ pub fn explain(
             why.lines().next().unwrap_or_default()
         )
     }));
-    let has_failed = |cell: &&CellResult| cell.verdict.is_symptom() || cell.known_bug.is_some();
-    let earlier = reach.earlier.iter().filter(has_failed).map(|cell| cell.toolchain);
+    let earlier =
+        reach.earlier.iter().filter(|cell| cell.symptom().is_some()).map(|cell| cell.toolchain);
     let unseen: BTreeSet<Release> = earlier
         .filter(|release| !found.iter().any(|(_, finding)| finding.bad.contains(release)))
         .collect();
     limits.extend(unseen.iter().map(|release| format!("an earlier run failed on {release}, which `--toolchain` must name to have that explained")));
-    let findings = bug
-        .into_iter()
-        .chain(
-            found.into_iter().map(|(Contrast { cells, .. }, finding)| Finding { cells, ..finding }),
-        )
-        .collect();
-    Ok(Explanation { format: 1, case: lab.case.name.clone(), findings, checks, limits })
+    limits
 }
 
 /// Tries the innocent causes first, and blames the compiler last.

@@ -34,44 +34,7 @@ pub(super) fn settle(
     listener: Listener,
 ) -> Result<()> {
     let bad = &contrast.bad;
-    let is_alike = |cell: &&CellResult| {
-        (&cell.variant, &cell.profile, cell.arch) == (&bad.variant, &bad.profile.name, bad.arch)
-    };
-    let is_good = |cell: &CellResult| match contrast.verdict.is_symptom() {
-        true if contrast.is_of_building() => {
-            cell.ran || cell.code.is_some() || cell.verdict == Verdict::Built
-        }
-        true => matches!(cell.verdict, Verdict::Pass | Verdict::WithinTolerance),
-        false => cell.group == contrast.good_group,
-    };
-    let mut known: Known = document
-        .cells
-        .iter()
-        .filter(is_alike)
-        .filter(|cell| is_good(cell))
-        .map(|cell| (cell.toolchain, false))
-        .collect();
-    known.extend(contrast.cells.iter().map(|cell| (cell.toolchain, true)));
-
-    // Letters mean nothing from one run to the next, so only failures can be matched.
-    let mut recalled = Vec::new();
-    for cell in reach.earlier.iter().filter(is_alike).filter(|_| finding.failing) {
-        let verdict = cell.known_bug.as_ref().map_or(cell.verdict, |bug| bug.symptom);
-        let could_show = cell.executor == Executor::Gpu
-            || contrast.is_of_building()
-            || finding.stage == Some(Stage::Cicc);
-        let is_new = !document.cells.iter().any(|other| other.toolchain == cell.toolchain)
-            && !known.contains_key(&cell.toolchain);
-        if is_new && (verdict == contrast.verdict || (could_show && is_good(cell))) {
-            known.insert(cell.toolchain, verdict == contrast.verdict);
-            recalled.push(cell.toolchain.to_string());
-        }
-    }
-    finding.evidence.extend(
-        (!recalled.is_empty())
-            .then(|| format!("known from an earlier run: {}", recalled.join(", "))),
-    );
-
+    let mut known = seen_already(contrast, document, &reach.earlier, finding);
     if finding.cause != Cause::FloatFlag && contrast.verdict != Verdict::Nondeterministic {
         narrow(lab, contrast, document, reach, &mut known, finding, listener)?;
     }
@@ -96,6 +59,55 @@ pub(super) fn settle(
         }));
     }
     Ok(())
+}
+
+/// What the matrix and earlier runs say.
+fn seen_already(
+    contrast: &Contrast,
+    document: &Document,
+    earlier: &[CellResult],
+    finding: &mut Finding,
+) -> Known {
+    let bad = &contrast.bad;
+    let is_alike = |cell: &&CellResult| {
+        (&cell.variant, &cell.profile, cell.arch) == (&bad.variant, &bad.profile.name, bad.arch)
+    };
+    let is_good = |cell: &CellResult| match contrast.verdict.is_symptom() {
+        // A result file does not say which cells were built, but most show it.
+        true if contrast.is_of_building() => {
+            cell.built || cell.ran || cell.code.is_some() || cell.verdict == Verdict::Built
+        }
+        true => matches!(cell.verdict, Verdict::Pass | Verdict::WithinTolerance),
+        false => cell.group == contrast.good_group,
+    };
+    let mut known: Known = document
+        .cells
+        .iter()
+        .filter(is_alike)
+        .filter(|cell| is_good(cell))
+        .map(|cell| (cell.toolchain, false))
+        .collect();
+    known.extend(contrast.cells.iter().map(|cell| (cell.toolchain, true)));
+
+    // Letters mean nothing from one run to the next, so only failures can be matched.
+    let mut recalled = Vec::new();
+    for cell in earlier.iter().filter(is_alike).filter(|_| finding.failing) {
+        let verdict = cell.symptom().unwrap_or(cell.verdict);
+        let could_show = cell.executor == Executor::Gpu
+            || contrast.is_of_building()
+            || finding.stage == Some(Stage::Cicc);
+        let is_new = !document.cells.iter().any(|other| other.toolchain == cell.toolchain)
+            && !known.contains_key(&cell.toolchain);
+        if is_new && (verdict == contrast.verdict || (could_show && is_good(cell))) {
+            known.insert(cell.toolchain, verdict == contrast.verdict);
+            recalled.push(cell.toolchain.to_string());
+        }
+    }
+    finding.evidence.extend(
+        (!recalled.is_empty())
+            .then(|| format!("known from an earlier run: {}", recalled.join(", "))),
+    );
+    known
 }
 
 /// Bisects each gap between a release that shows it and one that does not.

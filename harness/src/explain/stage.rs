@@ -4,9 +4,9 @@ use super::contrast::Contrast;
 use super::lab::{Lab, Probe, Trial, Twist};
 use super::profiles::name;
 use super::witness::{Leeway, contradiction};
-use super::{Cause, Finding, signs};
+use super::{Cause, Finding, front_end, signs};
 use crate::error::Result;
-use crate::execute::{Executor, Output, Outputs, library_functions};
+use crate::execute::{Executor, Output, Outputs};
 use crate::generate::promiseless_header;
 use crate::matrix::Setting;
 use crate::suite::{Flags, Level, Stage, Verdict};
@@ -88,32 +88,9 @@ pub(super) fn of_wrong_result(
         )
     } else if in_ptx == Some(true) {
         evidence.push("the PTX executor shows it too, so it is in the PTX".to_owned());
-        of_front_end(lab, contrast, &evaluated, evidence)?
+        front_end::blame(lab, contrast, &evaluated, evidence)?
     } else if is_right_at_zero == Some(true) {
-        let lacks_witness =
-            evaluated.failure().filter(|failure| failure.verdict == Verdict::Skipped);
-        match lacks_witness {
-            Some(_) if lab.may_have(signs::SCHEDULING) => Finding::unknown(
-                Some(Stage::Ptxas),
-                "ptxas's level decides it, but atomics or the active mask can let the order of threads decide it too",
-            ),
-            Some(failure) if is_sanitized && contrast.verdict == Verdict::Mismatch => {
-                evidence.push(format!("this evidence is weaker than the PTX executor's would be, as a race in global memory or an uninitialised local can look the same: {}", failure.message));
-                Finding::new(
-                    Cause::Miscompile,
-                    Some(Stage::Ptxas),
-                    "ptxas's optimisations change the result of code that the sanitizers find clean",
-                )
-            }
-            Some(_) if !is_sanitized => Finding::unknown(
-                Some(Stage::Ptxas),
-                "ptxas's level decides it, but the source could not be checked in full",
-            ),
-            _ => Finding::unknown(
-                Some(Stage::Ptxas),
-                "ptxas's level decides it, but nothing proves the result wrong",
-            ),
-        }
+        of_level(lab, contrast, &evaluated, is_sanitized, evidence)
     } else {
         of_program(lab, contrast, evidence)?
     };
@@ -136,6 +113,39 @@ pub(super) fn of_wrong_result(
         ));
     }
     Ok(finding)
+}
+
+/// The same PTX is right at ptxas's level 0, and the PTX executor is no witness.
+fn of_level(
+    lab: &Lab,
+    contrast: &Contrast,
+    evaluated: &Trial,
+    is_sanitized: bool,
+    evidence: &mut Vec<String>,
+) -> Finding {
+    let lacks_witness = evaluated.failure().filter(|failure| failure.verdict == Verdict::Skipped);
+    match lacks_witness {
+        Some(_) if lab.may_have(signs::SCHEDULING) => Finding::unknown(
+            Some(Stage::Ptxas),
+            "ptxas's level decides it, but atomics or the active mask can let the order of threads decide it too",
+        ),
+        Some(failure) if is_sanitized && contrast.verdict == Verdict::Mismatch => {
+            evidence.push(format!("this evidence is weaker than the PTX executor's would be, as a race in global memory or an uninitialised local can look the same: {}", failure.message));
+            Finding::new(
+                Cause::Miscompile,
+                Some(Stage::Ptxas),
+                "ptxas's optimisations change the result of code that the sanitizers find clean",
+            )
+        }
+        Some(_) if !is_sanitized => Finding::unknown(
+            Some(Stage::Ptxas),
+            "ptxas's level decides it, but the source could not be checked in full",
+        ),
+        _ => Finding::unknown(
+            Some(Stage::Ptxas),
+            "ptxas's level decides it, but nothing proves the result wrong",
+        ),
+    }
 }
 
 pub(super) fn promiseless(lab: &Lab, setting: &Setting) -> Result<Setting> {
@@ -161,13 +171,6 @@ fn second_opinions(lab: &Lab, settings: impl IntoIterator<Item = Setting>) -> Re
     Ok(opinions)
 }
 
-fn does_float_arithmetic(trial: &Trial) -> bool {
-    let has = |text: &[u8]| {
-        [".f32", ".f64", "f16"].iter().any(|ty| String::from_utf8_lossy(text).contains(ty))
-    };
-    trial.image().is_none_or(|image| image.ptx.iter().any(|(_, text)| has(text)))
-}
-
 fn against_ptxas(
     lab: &Lab,
     contrast: &Contrast,
@@ -184,75 +187,12 @@ fn against_ptxas(
         lab,
         [lab.at_level(&contrast.bad, 0)].into_iter().chain(contrast.good.clone()),
     )?;
-    let leeway = Leeway { nan_bits: does_float_arithmetic(bad), library: false };
+    let leeway = Leeway { nan_bits: bad.does_float_arithmetic(), library: false };
     let found =
         contradiction(&lab.case, on_gpu, exact, &seconds.iter().collect::<Vec<_>>(), leeway);
     Ok(found.map(|[place, got, want]| {
         format!("on the PTX of {}, the PTX executor is fault-free and gives exactly {place} = {want}; the GPU gives {got}", name(&contrast.bad))
     }))
-}
-
-fn of_front_end(
-    lab: &Lab,
-    contrast: &Contrast,
-    evaluated: &Trial,
-    evidence: &mut Vec<String>,
-) -> Result<Finding> {
-    if lab.case.is_ptx() {
-        return Ok(Finding::unknown(
-            None,
-            "the PTX itself gives this result, so the case may expect the wrong one",
-        ));
-    }
-    if let Some(doubt) = doubt_of_source(lab, contrast) {
-        return Ok(Finding::unknown(None, format!("the PTX decides it, but {doubt}")));
-    }
-    let stage =
-        if Flags::new(&contrast.bad.profile.flags).is_lto() { Stage::Nvlink } else { Stage::Cicc };
-    let (Ok(on_host), Some(exact)) = (lab.on_host(&contrast.bad)?, evaluated.evidence.outputs())
-    else {
-        return Ok(Finding::unknown(
-            Some(stage),
-            "the PTX decides it, but no run on the CPU can say that it is wrong",
-        ));
-    };
-    // `expect` is no second opinion here: it may have come from a CPU, which is free to order
-    // evaluations otherwise.
-    let plain = lab.evaluate(&Probe::from(&lab.plainest(&contrast.bad)))?;
-    let good = contrast.good.as_ref().map(|good| lab.run(good)).transpose()?;
-    let seconds: Vec<&Outputs> =
-        [&plain].into_iter().chain(&good).filter_map(|trial| trial.evidence.outputs()).collect();
-    let library = plain.image().is_none_or(|image| !library_functions(image).is_empty());
-    let leeway = Leeway { nan_bits: does_float_arithmetic(&plain), library };
-    match contradiction(&lab.case, exact, &on_host, &seconds, leeway) {
-        Some([place, got, want]) if contrast.verdict == Verdict::Mismatch => {
-            evidence.push(format!("on the CPU the source is clean under UBSan and gives {place} = {want}; the PTX of {} gives exactly {got}", name(&contrast.bad)));
-            Ok(Finding::new(
-                Cause::Miscompile,
-                Some(stage),
-                format!("{stage} makes PTX that does not do what the source says"),
-            ))
-        }
-        _ => Ok(Finding::unknown(
-            contrast.good.as_ref().map(|_| stage),
-            "the source on the CPU does not prove this PTX wrong",
-        )),
-    }
-}
-
-/// Why a run on the CPU may not speak for what the front end was given.
-fn doubt_of_source(lab: &Lab, contrast: &Contrast) -> Option<&'static str> {
-    let has_own_text =
-        |setting: &Setting| !Flags::new(&setting.profile.flags).split_source().0.is_empty();
-    if lab.may_have(signs::CONDITIONAL) || has_own_text(&contrast.bad) {
-        Some("macros may give this build other source text than the CPU's")
-    } else if lab.may_have(signs::PROMISE) {
-        Some(
-            "the source makes promises, such as `pure` or `__builtin_assume`, that no check can verify",
-        )
-    } else {
-        None
-    }
 }
 
 /// With no PTX to evaluate and ptxas's level ruled out, the host's flags are what is left to try.

@@ -13,6 +13,7 @@ mod signature;
 mod target;
 #[cfg(test)]
 mod tests;
+mod triage;
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -5,48 +5,46 @@ use std::time::{Duration, Instant};
 
 use super::batch::{Blame, Seen};
 use super::examine::Hit;
-use super::findings::{Findings, GROUP_FILE, Group, Reduced, Status, Tally, Unsettled};
-use super::program::{self, Composer, Sample};
+use super::findings::{Findings, Group, Tally, Unsettled};
+use super::program::{Composer, Sample};
 use super::queue::Queue;
 use super::rig::Rig;
 use super::shrink::Failing;
 use super::target::{Target, targets};
 use super::{Brief, Watcher};
-use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
 use crate::execute::Executor;
 use crate::matrix::Engine;
-use crate::suite::{Case, Flags, Stage};
+use crate::suite::Case;
 
 /// Programs in one file. The front end's reading of its headers is then about a tenth of the work.
 const BATCH: u64 = 250;
-/// How long after the search hits may still be reduced, once there is a new group to report.
-const GRACE: Duration = Duration::from_secs(10);
-/// The same while there is none, and the hits that are left decide the exit status.
+/// How long after the search hits may still be reduced, while there is no new group and they decide
+/// the exit status.
 const LONG_GRACE: Duration = Duration::from_secs(300);
 
-struct Hunt<'a> {
-    brief: &'a Brief,
-    rig: Rig<'a>,
-    targets: Vec<Target>,
-    earlier: Vec<Group>,
+pub(super) struct Hunt<'a> {
+    pub brief: &'a Brief,
+    pub rig: Rig<'a>,
+    pub targets: Vec<Target>,
+    pub earlier: Vec<Group>,
     /// The known bugs of ptxas with their signatures, which most hunts without a GPU never need.
-    signed: OnceLock<Result<Vec<Case>>>,
-    watcher: &'a dyn Watcher,
-    started: Instant,
+    pub signed: OnceLock<Result<Vec<Case>>>,
+    pub watcher: &'a dyn Watcher,
+    pub started: Instant,
     threads: usize,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct State {
-    findings: Findings,
-    queue: Queue,
+pub(super) struct State {
+    pub findings: Findings,
+    pub queue: Queue,
     /// How many batches have been taken, counting each target's apart.
     taken: u64,
     examining: usize,
     /// Hits that were taken and not reduced, each with the reason.
-    given_up: Vec<(Hit, &'static str)>,
+    pub given_up: Vec<(Hit, &'static str)>,
     error: Option<Error>,
 }
 
@@ -93,7 +91,7 @@ pub fn hunt(engine: &Engine, brief: &Brief, watcher: &dyn Watcher) -> Result<Fin
 }
 
 impl Hunt<'_> {
-    fn state(&self) -> MutexGuard<'_, State> {
+    pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
     }
 
@@ -182,119 +180,4 @@ impl Hunt<'_> {
         }
         Ok(())
     }
-
-    fn examine(&self, original: Hit) -> Result<()> {
-        let hit = original.reduced(&self.rig)?;
-        let traits =
-            hit.as_ref().map(|hit| hit.traits(&self.rig, &self.brief.tried)).transpose()?;
-        let is_cut_short = self.rig.has_given_up();
-        let Some((hit, traits)) = hit.zip(traits).filter(|_| !is_cut_short) else {
-            let reason = if is_cut_short { Unsettled::NO_TIME } else { Unsettled::NOT_ALONE };
-            self.state().given_up.push((original, reason));
-            return Ok(());
-        };
-        let known =
-            traits.known_in(self.known(traits.stage)?, Flags::new(&hit.profile.flags).level());
-        let Failing { sample, symptom } = &hit.failing;
-        let reduced = Reduced {
-            seed: self.brief.seed,
-            program: hit.number,
-            traits,
-            failure: symptom.failure.message.clone(),
-            statements: sample.program.statements(),
-            source: program::source([("k".to_owned(), &sample.program)]),
-            seconds: self.started.elapsed().as_secs_f64(),
-        };
-        let Some((index, mut group)) = self.place(&hit, reduced, known) else { return Ok(()) };
-        if group.status == Status::New || group.status == Status::Known && self.brief.includes_known
-        {
-            self.file(&hit, &mut group)?;
-        }
-        if group.status == Status::New {
-            self.rig.give_up_at(self.started + self.brief.time + GRACE);
-        }
-        self.watcher.found(&group);
-        let held = &mut self.state().findings.groups[index];
-        *held = Group {
-            reduced: std::mem::take(&mut held.reduced),
-            resembling: held.resembling,
-            ..group
-        };
-        Ok(())
-    }
-
-    fn known(&self, stage: Stage) -> Result<&[Case]> {
-        let (Brief { known, profiles, .. }, newest) =
-            (self.brief, &self.targets[self.targets.len() - 1]);
-        if stage != Stage::Ptxas {
-            return Ok(known);
-        }
-        let signed =
-            self.signed.get_or_init(|| newest.signed(self.rig.engine, known, &profiles[0]));
-        signed.as_deref().map_err(Error::clone)
-    }
-
-    /// Puts a reduced hit in its group. If it is the first there, gives the group and its index.
-    fn place(&self, hit: &Hit, reduced: Reduced, known: Option<&Case>) -> Option<(usize, Group)> {
-        let State { findings: Findings { groups, .. }, queue, .. } = &mut *self.state();
-        let traits = reduced.traits.clone();
-        let has_it = |group: &Group| group.admits(&traits);
-        let (status, name, note, folder) = match (known, self.earlier.iter().find(|it| has_it(it)))
-        {
-            (Some(case), _) => (Status::Known, case.name.clone(), Some(case.about.clone()), None),
-            (None, Some(group)) => {
-                (Status::Earlier, group.name.clone(), None, group.folder.clone())
-            }
-            (None, None) => (Status::New, name_of(&reduced), None, None),
-        };
-        let is_home = |group: &Group| match status {
-            Status::New => group.status == Status::New && has_it(group),
-            _ => (group.status, &group.name) == (status, &name),
-        };
-        let home = groups.iter().position(is_home);
-        queue.learn(hit, &traits.bad, home.unwrap_or(groups.len()));
-        if let Some(index) = home {
-            groups[index].reduced.push(reduced);
-            return None;
-        }
-        let group = Group {
-            name,
-            status,
-            note,
-            cause: None,
-            folder,
-            resembling: 0,
-            reduced: vec![reduced],
-        };
-        groups.push(group.clone());
-        Some((groups.len() - 1, group))
-    }
-
-    /// Writes a group's folder, unless the evidence does not bear it out.
-    fn file(&self, hit: &Hit, group: &mut Group) -> Result<()> {
-        let name = name_of(&group.reduced[0]);
-        let mut dossier = match hit.dossier(&self.rig, &self.brief.tried, &name)? {
-            Ok(dossier) => dossier,
-            Err(why) => {
-                (group.status, group.note) = (Status::Doubted, Some(why));
-                return Ok(());
-            }
-        };
-        let folder = self.brief.folder.join(&name);
-        group.cause = dossier.finding.as_ref().map(|finding| finding.cause.to_string());
-        dossier.bundle.sign(&group.reduced[0].traits.signature);
-        dossier
-            .bundle
-            .add_file(GROUP_FILE, serde_json::to_vec_pretty(group).cannot("write", &folder)?);
-        dossier.bundle.write(&folder, &self.watcher.page(&dossier))?;
-        group.folder = Some(folder);
-        Ok(())
-    }
-}
-
-/// A name for a folder and a case, which other shards give only to the same program.
-fn name_of(reduced: &Reduced) -> String {
-    let words = reduced.traits.signature.0.iter().take(3).map(|word| word.replace('.', "_") + "_");
-    words.collect::<String>()
-        + &Digest::of(&(&reduced.source, reduced.traits.toolchain)).short()[..6]
 }
