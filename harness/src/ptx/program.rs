@@ -99,6 +99,7 @@ impl Program {
     }
 
     /// The names of the kernels, as PTX spells them.
+    #[cfg(test)]
     pub fn kernels(&self) -> impl Iterator<Item = &str> {
         let kernels = self.functions.iter().filter(|f| f.as_kernel().is_some());
         kernels.map(|function| function.name.as_str())
