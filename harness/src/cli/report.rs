@@ -10,12 +10,13 @@ use serde::de::IgnoredAny;
 use super::run::check_destination;
 use crate::build::{Blob, Builder};
 use crate::error::{Context, Error, Result};
+use crate::exit::Exit;
 use crate::files;
 use crate::math;
 use crate::matrix::{Document, Upgrade};
 use crate::report::{
-    Outline, Terminal, bugs_page, case_text, harmless, html_report, junit_report, markdown_report,
-    summary_text,
+    Outline, Terminal, bugs_page, case_text, harmless, html_report, json_report, junit_report,
+    markdown_report, summary_text,
 };
 use crate::suite::Release;
 use crate::toolchain::Toolchain;
@@ -48,6 +49,7 @@ pub enum Format {
     Markdown,
     Junit,
     Html,
+    Json,
 }
 
 impl Format {
@@ -56,6 +58,7 @@ impl Format {
             "md" | "markdown" => Format::Markdown,
             "xml" => Format::Junit,
             "html" | "htm" => Format::Html,
+            "json" => Format::Json,
             _ => Format::Text,
         }
     }
@@ -67,7 +70,7 @@ struct Kind {
     functions: Option<IgnoredAny>,
 }
 
-pub fn report(options: Report) -> Result<u8> {
+pub fn report(options: Report) -> Result<Exit> {
     if let Some(path) = &options.output {
         check_destination(path)?;
         let real = path.canonicalize().ok();
@@ -98,7 +101,7 @@ fn compose(
     results: Vec<(String, Document)>,
     maths: &[math::Document],
     options: &Report,
-) -> Result<(String, u8), String> {
+) -> Result<(String, Exit), String> {
     let is_about_move = options.from.or(options.to).is_some();
     let format =
         options.format.or(options.output.as_deref().map(Format::of)).unwrap_or(Format::Text);
@@ -133,6 +136,9 @@ fn compose(
         Format::Markdown => markdown_report(&outline),
         Format::Junit => junit_report(&outline),
         Format::Html => html_report(&outline, &disassemble)?,
+        Format::Json => json_report(outline.upgrade.as_ref().ok_or(
+            "a report in JSON compares two releases, and the results do not have cells of two",
+        )?),
     };
     Ok((text, outline.exit_status()))
 }
