@@ -1,5 +1,7 @@
 //! What the unit tests share.
 
+pub mod cells;
+
 use proptest::test_runner::{self, RngSeed};
 
 use crate::suite::{Case, Config, load_cases};

@@ -1,11 +1,15 @@
+//! The file: what is written reads back, and damage is noticed.
+
 use std::sync::Arc;
 
 use proptest::prelude::*;
 
-use super::*;
+use crate::digest::Digest;
 use crate::execute::{Executor, Output};
-use crate::judge::{Site, Stored};
+use crate::judge::{Key, Records, Site, Stored};
+use crate::snapshot::{Snapshot, Store, file, format};
 use crate::suite::Arch;
+use crate::testing::cells::{array, cells, giving, record};
 use crate::testing::{case, seeded};
 use crate::value::{Array, ScalarType, Value};
 
@@ -71,7 +75,7 @@ fn a_damaged_snapshot_is_an_error_with_its_line() {
 fn a_snapshot_that_is_cut_short_anywhere_is_an_error() {
     let (folder, case) = (tempfile::tempdir().unwrap(), case(OUT));
     let store = Store(folder.path().to_owned());
-    let whole = include_str!("../../../snapshots/dose_integral.snap").trim_end();
+    let whole = include_str!("../../../../snapshots/dose_integral.snap").trim_end();
     let line_ends = whole.match_indices('\n').map(|(index, _)| index + 1);
     for len in line_ends.chain([0, whole.len() - 1]) {
         std::fs::write(store.path(&case), &whole[..len]).unwrap();
@@ -82,4 +86,70 @@ fn a_snapshot_that_is_cut_short_anywhere_is_an_error() {
         std::fs::write(store.path(&case), text).unwrap();
         assert!(!store.read(&case).unwrap().records.0.is_empty());
     }
+}
+
+#[test]
+fn cells_that_agree_share_a_group_and_the_others_say_how_they_differ() {
+    let mut all = cells("13.0 release 1.5, 13.0 debug 1.5, 13.0 O1 1.5, 13.0 O1 7~ ptx @loop");
+    all.push(giving("13.5 O1 1.5000001", "./a b", Value::Text("x\ny".to_owned())));
+    all.push(giving("13.6 O1 1.5", "wide_one", array(ScalarType::U64, 0..5)));
+    let text = r#"format = 1
+
+[[group]]
+cells."gpu sm_90 13.0.0" = ["debug", "O1", "release"]
+
+[group.outputs.out]
+type = "f32"
+values = [
+  1.5,
+]
+
+[[group]]
+cells."gpu sm_90 13.5.0" = ["O1"]
+
+[group.outputs."./a b"]
+lines = [
+  "x\n",
+  "y",
+]
+
+[group.outputs.out]
+# Differs from the first group in 1 of 1 elements of `out`, by up to 1 ULP, 7.9e-8 relative.
+type = "f32"
+values = [
+  1.5000001,
+]
+
+[[group]]
+cells."gpu sm_90 13.6.0" = ["O1"]
+
+[group.outputs.out]
+type = "f32"
+values = [
+  1.5,
+]
+
+[group.outputs.wide_one]
+type = "u64"
+values = [
+  0, 1, 2, 3,
+  4,
+]
+
+[[group]]
+cells."ptx sm_90 13.0.0 loop" = ["O1"]
+
+[group.outputs.out]
+inexact = true
+"#;
+    assert_eq!(format::render(&record(&all)), text);
+    assert_eq!(format::parse("k.snap".as_ref(), text.to_owned()).unwrap().0, record(&all).0);
+}
+
+#[test]
+fn a_proposal_survives_the_json_result() {
+    let records = record(&cells("12.9 debug 1.5, 13.0 O1 2.5"));
+    let snapshot = Snapshot { fingerprint: Some(case(OUT).fingerprint), records };
+    let read: Snapshot = serde_json::from_str(&serde_json::to_string(&snapshot).unwrap()).unwrap();
+    assert_eq!((read.fingerprint, read.records.0), (snapshot.fingerprint, snapshot.records.0));
 }

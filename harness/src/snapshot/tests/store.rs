@@ -1,0 +1,203 @@
+//! What runs propose, and what `accept` records.
+
+use crate::judge::{Evidence, Judge, Records};
+use crate::plan::Baseline;
+use crate::snapshot::{Changes, Store};
+use crate::suite::{Case, Verdict};
+use crate::testing::case;
+use crate::testing::cells::{FLOATS, INTEGERS, cells, record};
+
+struct Suite {
+    case: Case,
+    store: Store,
+    _folder: tempfile::TempDir,
+}
+
+impl Suite {
+    fn new(keys: &str) -> Suite {
+        let folder = tempfile::tempdir().unwrap();
+        Suite { case: case(keys), store: Store(folder.path().join("snapshots")), _folder: folder }
+    }
+
+    /// One whose snapshot holds these cells.
+    fn with(keys: &str, list: &str) -> Suite {
+        let suite = Suite::new(keys);
+        suite.run(list);
+        assert_eq!(suite.accept(), Ok(true));
+        suite
+    }
+
+    /// Judges cells and writes nothing, as a run in CI does.
+    fn judge(&self, cells: &[Evidence]) -> (Vec<Verdict>, Changes) {
+        let (case, baseline) = (&self.case, &Baseline::default());
+        let snapshot = self.store.read(case).unwrap();
+        let judgements = Judge { case, snapshot: Some(&snapshot.records), baseline, cells }.judge();
+        let verdicts = judgements.iter().map(|judgement| judgement.verdict).collect();
+        (verdicts, Changes::gather(case, &snapshot, cells, &judgements))
+    }
+
+    fn propose(&self, mut changes: Changes) -> Changes {
+        self.store.propose(&self.case, &mut changes).unwrap();
+        changes
+    }
+
+    fn run(&self, list: &str) -> Changes {
+        self.propose(self.judge(&cells(list)).1)
+    }
+
+    fn accept(&self) -> Result<bool, String> {
+        self.accept_from(&Changes::default())
+    }
+
+    fn accept_from(&self, result: &Changes) -> Result<bool, String> {
+        self.store.accept(&self.case, result.proposed.as_ref()).map_err(|error| error.to_string())
+    }
+
+    fn recorded(&self) -> Records {
+        self.store.read(&self.case).unwrap().records
+    }
+
+    #[track_caller]
+    fn assert_holds(&self, list: &str) {
+        assert_eq!(self.recorded().0, record(&cells(list)).0);
+    }
+
+    fn has_proposal(&self) -> bool {
+        self.store.0.join("k.snap.new").exists()
+    }
+}
+
+#[track_caller]
+fn assert_refused(changes: &Changes, words: &str) {
+    assert!(changes.proposed.is_none(), "{changes:?}");
+    assert!(changes.refusal.as_ref().is_some_and(|why| why.contains(words)), "{changes:?}");
+}
+
+#[test]
+fn new_values_pass_once_they_are_accepted() {
+    let (suite, list) = (Suite::new(FLOATS), "13.0 debug 1.0, 13.0 O1 1.00001");
+    assert_eq!(suite.accept(), Ok(false));
+    suite.run(list);
+    assert!(suite.has_proposal());
+    assert_eq!(suite.judge(&cells(list)).0, [Verdict::New; 2]);
+
+    assert_eq!(suite.accept(), Ok(true));
+    assert!(suite.store.0.join("k.snap").exists() && !suite.has_proposal());
+    assert_eq!(suite.judge(&cells(list)).0, [Verdict::Pass; 2]);
+    assert!(suite.run(list).proposed.is_none());
+    assert_eq!(suite.accept(), Ok(false));
+}
+
+#[test]
+fn a_run_with_nothing_to_propose_writes_nothing() {
+    let suite = Suite::new(&format!("{INTEGERS}\nexpect = [1]"));
+    let changes = suite.run("13.0 debug 1, 13.0 O1 2");
+    assert!(changes.proposed.is_none() && changes.refusal.is_none());
+    assert!(!suite.store.0.exists());
+}
+
+#[test]
+fn proposals_merge_and_a_partial_run_erases_nothing() {
+    let suite = Suite::with(FLOATS, "12.9 debug 1.0, 12.9 O1 1.0");
+    suite.run("13.0 debug 2.0");
+    suite.run("13.5 debug 3.0");
+    suite.run("12.9 debug 1.0, 12.9 O1 1.00001");
+    // A cell that could not run says nothing of what it proposed before.
+    suite.run("13.0 debug skipped, 12.4 debug 1.0");
+    assert_eq!(suite.accept(), Ok(true));
+    suite.assert_holds("12.9 debug 1.0, 12.9 O1 1.00001, 13.0 debug 2.0, 13.5 debug 3.0");
+}
+
+#[test]
+fn one_cell_that_drifts_is_enough_for_a_proposal() {
+    let suite = Suite::with(FLOATS, "13.0 debug 1.0, 13.0 O1 1.0");
+    assert!(suite.run("13.0 debug 1.00001, 13.0 O1 1.0").proposed.is_some());
+    assert!(suite.run("13.0 debug 1.00001, 13.0 O1 1.00001").proposed.is_some());
+}
+
+#[test]
+fn a_later_run_withdraws_what_its_cells_proposed() {
+    for later in ["13.0 debug 1.0", "13.0 debug fault", "13.0 debug 2.0/3.0"] {
+        let suite = Suite::with(FLOATS, "13.0 debug 1.0");
+        suite.run("13.0 debug 2.0");
+        suite.run(later);
+        assert_eq!(suite.accept(), Ok(false), "{later}");
+    }
+}
+
+#[test]
+fn wrong_unsteady_and_known_bad_cells_are_left_out() {
+    let bug = "[[known_bug]]\nreleases = \"13.0\"\nlevels = [2]\nstage = \"ptxas\"\nsymptom = \"mismatch\"";
+    let keys = format!("{FLOATS}\nexpect = [1]\ntolerance = {{ ulp = 1 }}\n{bug}");
+    let list = "13.0 debug 1.0000001, 13.0 O0 2.0, 13.0 O1 1.0/1.0000001, 13.0 O2 2.0";
+    Suite::with(&keys, list).assert_holds("13.0 debug 1.0000001");
+}
+
+#[test]
+fn integers_that_disagree_in_one_run_stop_every_proposal() {
+    let suite = Suite::new(INTEGERS);
+    let changes = suite.run("13.0 debug 1, 13.0 O1 2, 13.0 O2 1");
+    assert_refused(&changes, "13.0.0 O1 disagrees with its baseline");
+    assert_eq!(suite.accept(), Ok(false));
+}
+
+#[test]
+fn integers_that_disagree_with_the_snapshot_replace_it_only_whole() {
+    let suite = Suite::with(INTEGERS, "12.9 debug 1, 13.0 debug 1");
+    assert_refused(&suite.judge(&cells("13.0 debug 2")).1, "belongs under `known_bug`");
+    suite.run("12.9 debug 2, 13.0 debug 2");
+    assert_eq!(suite.accept(), Ok(true));
+    suite.assert_holds("12.9 debug 2, 13.0 debug 2");
+}
+
+#[test]
+fn integers_that_disagree_between_runs_are_never_recorded_together() {
+    let suite = Suite::new(INTEGERS);
+    let [old, new] = ["12.9 debug 1", "13.0 debug 2"].map(|list| suite.judge(&cells(list)).1);
+    let old = suite.propose(old);
+    assert_refused(&suite.run("13.0 debug 2"), "disagree on the integers");
+    assert!(!suite.has_proposal());
+
+    assert_eq!(suite.accept_from(&old), Ok(true));
+    assert!(suite.accept_from(&new).unwrap_err().contains("disagree on the integers"));
+    suite.assert_holds("12.9 debug 1");
+}
+
+#[test]
+fn the_ptx_executor_says_why_it_cannot_replace_a_gpus_values() {
+    let suite = Suite::with(FLOATS, "13.0 debug 1.0");
+    assert_refused(&suite.run("13.0 debug 2.0 ptx, 13.0 O1 2.0 ptx"), "is from a GPU");
+}
+
+#[test]
+fn values_from_before_an_edit_of_the_case_are_refused() {
+    let mut suite = Suite::new(FLOATS);
+    let result = suite.run("13.0 debug 1.0");
+    suite.case = case(&format!("timeout = 5\n{FLOATS}"));
+    for refusal in [suite.accept(), suite.accept_from(&result)] {
+        assert!(refusal.unwrap_err().contains("has been edited"));
+    }
+    suite.run("13.5 debug 2.0");
+    assert_eq!(suite.accept(), Ok(true));
+    suite.assert_holds("13.5 debug 2.0");
+}
+
+#[test]
+fn a_proposal_does_not_undo_a_snapshot_that_arrived_after_it() {
+    let (suite, other) =
+        (Suite::with(FLOATS, "12.9 debug 1.0"), Suite::with(FLOATS, "12.9 debug 3.0"));
+    suite.run("13.0 debug 2.0");
+    std::fs::copy(other.store.0.join("k.snap"), suite.store.0.join("k.snap")).unwrap();
+    assert!(suite.accept().unwrap_err().contains("has been edited"));
+    suite.assert_holds("12.9 debug 3.0");
+}
+
+#[test]
+fn accepting_a_result_keeps_the_proposals_of_other_cells() {
+    let suite = Suite::new(FLOATS);
+    suite.run("12.9 debug 1.0, 13.0 debug 1.0");
+    assert_eq!(suite.accept_from(&suite.judge(&cells("13.0 debug 2.0")).1), Ok(true));
+    suite.assert_holds("13.0 debug 2.0");
+    assert_eq!(suite.accept(), Ok(true));
+    suite.assert_holds("12.9 debug 1.0, 13.0 debug 2.0");
+}
