@@ -73,3 +73,15 @@ fn remarks_give_the_spread_and_a_filter_for_each_line_that_varies() {
     assert_eq!(remarks(texts, 1), [filter]);
     assert!(remarks([texts[0]; 2], 2).is_empty());
 }
+
+#[test]
+fn noisy_integers_between_the_samples_are_left_to_the_baseline() {
+    let run = |name, value| giving(name, "out", long(ScalarType::I32, "1", &[(5, value)]));
+    let snapshot = record(&["13.0 debug 0", "13.0 O1 0", "13.0 O2 0"].map(|name| run(name, "1")));
+    let runs = [run("13.0 debug 0", "2").runs, run("13.0 debug 0", "3").runs].concat();
+    let cells =
+        &[Evidence { runs, ..cell("13.0 debug 0") }, run("13.0 O1 0", "4"), run("13.0 O2 0", "9")];
+    let (case, baseline) = (&noisy(INTEGERS, 2), &Baseline::default());
+    let judgements = Judge { case, snapshot: Some(&snapshot), baseline, cells }.judge();
+    assert_eq!(words(judgements), "within-tolerance within-tolerance mismatch");
+}

@@ -255,3 +255,11 @@ fn a_record_that_lacks_an_output_disputes_one_that_has_it() {
     assert!(records.dispute(&input(0)).is_some());
     assert_eq!(records.dispute(&input(5)), None);
 }
+
+#[test]
+fn no_tolerance_covers_a_long_text_without_floats() {
+    let text = |line: &str| Value::Text("n 7\n".repeat(5) + line + &"n 7\n".repeat(1100));
+    let verdict = |was, now| changed(FLOATS, text(was), "13.0 debug 0 sm_120", text(now)).verdict;
+    assert_eq!(verdict("n 7\n", "n 8\n"), Verdict::Mismatch);
+    assert_eq!(verdict("n 7.0\n", "n 7.00001\n"), Verdict::WithinTolerance);
+}
