@@ -156,7 +156,10 @@ impl Context {
 
     fn run(&self, case: &Case, index: usize) -> Result<Completion, Failed> {
         let start = || {
-            let engine = Engine::new(self.executor, None)?;
+            let engine = match std::env::var("NEXTEST_RUN_ID") {
+                Ok(run) => Engine::in_group(self.executor, &run)?,
+                Err(_) => Engine::new(self.executor, None)?,
+            };
             let axes = self.choices.axes(&self.suite.config, || engine.default_arch())?;
             Ok((engine, axes))
         };

@@ -134,12 +134,19 @@ impl Context {
         Ok(Context::default())
     }
 
-    /// Copies `bytes` to the device, and returns their address.
-    pub fn upload(&mut self, bytes: &[u8]) -> Result<u64> {
-        let address = self.arena.reserve(bytes.len())?;
-        // SAFETY: the copy is within the arena.
-        unsafe { result::memcpy_htod_sync(address, bytes) }?;
+    /// Makes the arena `len` copies of `byte`, and returns its address.
+    pub fn fill(&mut self, len: usize, byte: u8) -> Result<u64> {
+        let address = self.arena.reserve(len)?;
+        // SAFETY: that much has just been reserved.
+        unsafe { result::memset_d8_sync(address, byte, len) }?;
         Ok(address)
+    }
+
+    /// Copies `bytes` into the arena.
+    pub fn upload(&self, offset: usize, bytes: &[u8]) -> Result<()> {
+        assert!(offset + bytes.len() <= self.arena.capacity);
+        // SAFETY: the copy is within the arena.
+        Ok(unsafe { result::memcpy_htod_sync(self.arena.address + offset as u64, bytes) }?)
     }
 
     /// The address of `len` bytes that are never copied either way.
@@ -155,11 +162,11 @@ impl Context {
         Ok(finished?)
     }
 
-    /// Copies back what `upload` was given.
-    pub fn download(&self, bytes: &mut [u8]) -> Result<()> {
-        assert!(bytes.len() <= self.arena.capacity);
+    /// Copies `bytes` out of the arena.
+    pub fn download(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        assert!(offset + bytes.len() <= self.arena.capacity);
         // SAFETY: the copy is within the arena.
-        Ok(unsafe { result::memcpy_dtoh_sync(bytes, self.arena.address) }?)
+        Ok(unsafe { result::memcpy_dtoh_sync(bytes, self.arena.address + offset as u64) }?)
     }
 
     /// Compiles and links PTX modules with the driver's own compiler, into a cubin.

@@ -8,6 +8,7 @@ use super::observe::{Memory, initial_bytes, observe};
 use crate::build::{Blob, Call, Failure, Image};
 use crate::ptx::{self, Stop};
 use crate::suite::{Case, Contents, Launch, Verdict};
+use crate::value::Array;
 
 /// `may_fuse` is whether ptxas was allowed to turn a multiply and an add into one instruction.
 pub fn evaluate(case: &Case, image: &Image, may_fuse: bool) -> Vec<Outcome> {
@@ -104,8 +105,9 @@ fn launch_all(
         memory.print(launch, &printed.text[seen..]);
         (seen, memory.is_printed_inexact) = (printed.text.len(), printed.inexact);
     }
-    for contents in addresses.into_iter().map(|address| device.read(address)) {
-        memory.buffers.push(contents.bytes);
+    for (buffer, address) in kernel.buffers.iter().zip(addresses) {
+        let contents = device.read(address);
+        memory.buffers.push(Array::from_bytes(buffer.contents.ty(), contents.bytes));
         memory.inexact.push(contents.inexact);
     }
     Ok(memory)

@@ -1,10 +1,10 @@
 //! The GPUs: one job at a time on each, kernels in a worker that is kept while it is healthy.
 
 mod batches;
+mod handle;
+mod relay;
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::io;
 use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock};
@@ -12,15 +12,18 @@ use std::time::Duration;
 
 use strum::IntoEnumIterator;
 
+pub(super) use relay::{RELAY, relay};
+
 use super::program::LIBRARIES;
-use super::worker::{self, Code, Job, Reply, Request};
+use super::worker::Reply;
 use super::{Check, Device, Driver, Outcome, Sanitizer, driver, program};
-use crate::build::{Failure, Image, Product};
-use crate::digest::Digest;
+use crate::build::{Failure, Product};
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::process::{Command, Finished, Server, check_interrupt, take_turn};
-use crate::suite::{Case, Kind, Release, Stage, Verdict};
+use crate::process::{Command, Finished, check_interrupt, take_turn};
+use crate::suite::{Case, Kind, Release, Verdict};
+use handle::Worker;
+use relay::Relay;
 
 /// For starting the driver, and for copying large buffers.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -33,6 +36,10 @@ pub struct Gpu {
     /// The first device's, until it has told of the driver.
     scout: Mutex<Option<Worker>>,
     found: OnceLock<Result<Option<Found>>>,
+    /// Where kernels go, if the workers are another process's.
+    relay: Option<Relay>,
+    /// Whether this is that process. It cannot know when the others need a device to themselves.
+    is_relay: bool,
 }
 
 /// The driver, and a card for each of its devices.
@@ -50,18 +57,20 @@ struct Claim<'a> {
     _turns: Vec<Option<UnixDatagram>>,
 }
 
-struct Worker {
-    server: Server,
-    is_unused: bool,
-    /// The case that it holds.
-    case: Option<(String, Digest)>,
-}
-
 impl Gpu {
     /// Begins to start the driver, which takes long enough to be worth doing while compilers run.
     pub fn start() -> Result<Gpu> {
         let scout = driver::is_driver_present().then(|| Worker::start(0)).transpose()?;
-        Ok(Gpu { scout: Mutex::new(scout), found: OnceLock::new() })
+        Ok(Gpu { scout: Mutex::new(scout), found: OnceLock::new(), relay: None, is_relay: false })
+    }
+
+    /// [`Gpu::start`], with workers that serve every process of `group`, where sockets are allowed.
+    pub fn share(group: &str) -> Result<Gpu> {
+        let relay = driver::is_driver_present().then(|| Relay::join(group).ok()).flatten();
+        if relay.is_none() {
+            return Gpu::start();
+        }
+        Ok(Gpu { scout: Mutex::new(None), found: OnceLock::new(), relay, is_relay: false })
     }
 
     /// None if there is no driver or no device. A driver that is broken is an error.
@@ -71,6 +80,11 @@ impl Gpu {
 
     fn found(&self) -> Result<Option<&Found>> {
         let hear = || {
+            if let Some(relay) = &self.relay {
+                let card = |ordinal| Card { ordinal, worker: Mutex::new(None) };
+                let cards = |driver: &Driver| (0..driver.devices.len()).map(card).collect();
+                return Ok(relay.driver()?.map(|driver| (driver.clone(), cards(&driver))));
+            }
             let mut scout = self.scout.lock().unwrap().take();
             let mut driver = match scout.as_mut().map(|worker| worker.reply(PATIENCE)) {
                 None | Some(Ok(Reply::Started(None))) => return Ok(None),
@@ -163,7 +177,10 @@ impl Gpu {
             let _claim = self.claim(Some(device).filter(|device| *device > 0), false)?;
             return self.run_program(case, product, device, None);
         };
-        self.employ(release, device, fresh, |worker| worker.run(case, image))
+        match &self.relay {
+            Some(relay) => relay.run(case, product, release, device, fresh),
+            None => self.employ(release, device, fresh, |worker| worker.run(case, image)),
+        }
     }
 
     /// Gives code that `release` built to the device's worker, or to a new one.
@@ -181,7 +198,8 @@ impl Gpu {
             None => Worker::start(self.cards()[device].ordinal)?,
         };
         let (mut outcomes, worker) = work(worker)?;
-        *claim.workers[0] = worker.filter(|_| matches!(outcomes[..], [Ok(_)]));
+        let may_stay = !(self.is_relay && driver.devices[device].exclusive);
+        *claim.workers[0] = worker.filter(|_| may_stay && matches!(outcomes[..], [Ok(_)]));
         // Only a later minor release is promised to load on an earlier driver.
         for failure in outcomes.iter_mut().filter_map(|outcome| outcome.as_mut().err()) {
             if release.major > driver.release.major && failure.stage.is_some() {
@@ -282,78 +300,4 @@ fn broken(why: &str) -> Error {
     Error::Machine(format!(
         "the CUDA driver does not work: {why}\n`--executor ptx` runs kernels without it"
     ))
-}
-
-impl Worker {
-    fn start(ordinal: usize) -> Result<Worker> {
-        Worker::start_as(Command::myself(), ordinal)
-    }
-
-    fn start_as(command: Command, ordinal: usize) -> Result<Worker> {
-        let server = command.env(worker::VARIABLE, ordinal.to_string()).serve()?;
-        Ok(Worker { server, is_unused: true, case: None })
-    }
-
-    fn reply(&mut self, timeout: Duration) -> io::Result<Reply> {
-        ciborium::from_reader(self.server.replies(timeout)).map_err(|error| match error {
-            ciborium::de::Error::Io(error) => error,
-            other => io::Error::other(other.to_string()),
-        })
-    }
-
-    /// The outcomes, and the worker if it still answers.
-    fn run(mut self, case: &Case, image: &Image) -> Result<(Vec<Outcome>, Option<Worker>)> {
-        let held = Some((case.name.clone(), case.fingerprint));
-        let request = Request {
-            case: (self.case != held).then_some(Cow::Borrowed(case)),
-            code: Code::of(image),
-            calls: image.calls.clone(),
-        };
-        self.case = held;
-        let timeouts = [case.compile_timeout, case.timeout];
-        self.ask(&Job::Case(Box::new(request)), timeouts, image.cubin.is_none())
-    }
-
-    fn ask(
-        mut self,
-        job: &Job,
-        [loading, launching]: [Duration; 2],
-        is_jit: bool,
-    ) -> Result<(Vec<Outcome>, Option<Worker>)> {
-        self.is_unused = false;
-        // If the worker has died, its replies say why.
-        let _ = worker::send(job, &mut self.server.requests);
-
-        let mut phase = None;
-        let error = loop {
-            let timeout = match phase {
-                Some(Reply::Launching) => launching,
-                Some(Reply::Loading) => loading,
-                _ => PATIENCE,
-            };
-            match self.reply(timeout) {
-                Ok(Reply::Started(Some(_))) => {}
-                Ok(Reply::Started(None)) => return Err(broken("its devices have gone")),
-                Ok(Reply::Broken(why)) => return Err(broken(&why)),
-                Ok(Reply::Done(outcomes)) => return Ok((outcomes, Some(self))),
-                Ok(next) => phase = Some(next),
-                Err(error) => break error,
-            }
-        };
-        let end = self.server.stop();
-        check_interrupt()?;
-        let stage = matches!(phase, Some(Reply::Loading)).then_some(Stage::Ptxas);
-        let (verdict, message) = match (phase, error.kind() == io::ErrorKind::TimedOut) {
-            (None, _) => return Err(broken("it crashed or hung while creating a context")),
-            (Some(Reply::Launching), true) => {
-                (Verdict::Timeout, format!("the launches did not finish in {launching:?}"))
-            }
-            (_, true) => (Verdict::Timeout, "the driver hung".to_owned()),
-            (Some(Reply::Loading), _) if is_jit => {
-                (Verdict::CompilerCrash, format!("the driver's compiler {end}"))
-            }
-            _ => (Verdict::Fault, format!("the worker {end}")),
-        };
-        Ok((vec![Err(Failure { verdict, stage, message })], None))
-    }
 }

@@ -1,6 +1,7 @@
 //! Runs a case's host reference.
 
 use std::fs;
+use std::path::PathBuf;
 
 use super::observe::{Memory, initial_bytes, observe};
 use super::{Outcome, program};
@@ -8,7 +9,8 @@ use crate::build::{Executable, Failure};
 use crate::error::{Context, Result};
 use crate::files;
 use crate::process::End;
-use crate::suite::{Case, Kernel, Program, Verdict};
+use crate::suite::{Buffer, Case, Kernel, Program, Verdict};
+use crate::value::Array;
 
 /// One unoptimised core stands in for a whole GPU.
 const SLOWDOWN: u32 = 30;
@@ -35,8 +37,10 @@ pub fn run_host(case: &Case, kernel: &Kernel, executable: &Executable) -> Result
                 .map(|line| line.replace("runtime error", "undefined behaviour"));
             return Ok(Err(Failure::new(verdict, said.unwrap_or(format!("it {}", finished.end)))));
         }
-        let buffers =
-            paths().map(|path| fs::read(&path).cannot("read", &path)).collect::<Result<_>>()?;
+        let read = |(path, buffer): (PathBuf, &Buffer)| {
+            Ok(Array::from_bytes(buffer.contents.ty(), fs::read(&path).cannot("read", &path)?))
+        };
+        let buffers = paths().zip(&kernel.buffers).map(read).collect::<Result<_>>()?;
         let mut memory = Memory { buffers, ..Memory::default() };
         for (launch, text) in
             kernel.launches.iter().zip(String::from_utf8_lossy(&finished.stdout).split('\0'))

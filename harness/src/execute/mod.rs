@@ -1,5 +1,6 @@
 //! Runs what was built, and says what came of it.
 
+mod arena;
 mod batch;
 mod collect;
 mod driver;

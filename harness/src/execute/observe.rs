@@ -11,7 +11,7 @@ const POISONS: [u8; 2] = [0xcd, 0x5a];
 /// What is left after all of a case's launches.
 #[derive(Default)]
 pub(super) struct Memory {
-    pub buffers: Vec<Vec<u8>>,
+    pub buffers: Vec<Array>,
     /// For each byte of each buffer, whether hardware may give another. Empty on hardware.
     pub inexact: Vec<Vec<bool>>,
     pub printed: String,
@@ -48,7 +48,7 @@ pub(super) fn observe(
     let poisoned = || {
         case.buffers().iter().zip(&first.buffers).filter(|(buffer, _)| is_poisoned_output(buffer))
     };
-    if sees_garbage && !poisoned().any(|(_, bytes)| bytes.contains(&POISONS[0])) {
+    if sees_garbage && !poisoned().any(|(_, array)| array.bytes().contains(&POISONS[0])) {
         return vec![Ok(outputs(case, first))];
     }
     let pair = run(POISONS[1]).and_then(|second| settle(case, first, second));
@@ -78,20 +78,27 @@ fn is_poisoned_output(buffer: &Buffer) -> bool {
 fn settle(case: &Case, mut first: Memory, mut second: Memory) -> Result<[Outputs; 2], Failure> {
     let pairs = case.buffers().iter().zip(first.buffers.iter_mut().zip(&mut second.buffers));
     for (buffer, (a, b)) in pairs.filter(|(buffer, _)| is_poisoned_output(buffer)) {
-        let size = buffer.contents.ty().size();
-        let mut gaps: Vec<usize> = Vec::new();
-        for (offset, (a, b)) in
-            a.iter_mut().zip(b).enumerate().filter(|(_, (a, b))| [**a, **b] == POISONS)
-        {
-            (*a, *b) = (0, 0);
-            gaps.extend(Some(offset / size).filter(|index| gaps.last() != Some(index)));
+        if a == b {
+            *b = a.clone();
+            continue;
         }
-        let (name, len) = (&buffer.name, buffer.contents.count());
-        if !gaps.is_empty() && !buffer.partial {
+        let size = a.ty().size();
+        let is_gap = |(a, b): (&u8, &u8)| [*a, *b] == POISONS;
+        if buffer.partial {
+            let cleared = |own: &Array| {
+                let pairs = a.bytes().iter().zip(b.bytes()).zip(own.bytes());
+                let bytes = pairs.map(|(pair, own)| if is_gap(pair) { 0 } else { *own });
+                Array::from_bytes(own.ty(), bytes.collect())
+            };
+            (*a, *b) = (cleared(a), cleared(b));
+            continue;
+        }
+        let elements = a.bytes().chunks(size).zip(b.bytes().chunks(size)).enumerate();
+        let mut gaps = elements.filter(|(_, (a, b))| a.iter().zip(*b).any(is_gap));
+        if let Some((first, _)) = gaps.next() {
+            let (name, len, count) = (&buffer.name, a.len(), 1 + gaps.count());
             let message = format!(
-                "{} of {len} elements of `{name}` were never written; first: {name}[{}]",
-                gaps.len(),
-                gaps[0]
+                "{count} of {len} elements of `{name}` were never written; first: {name}[{first}]"
             );
             return Err(Failure::new(Verdict::Fault, message));
         }
@@ -101,15 +108,15 @@ fn settle(case: &Case, mut first: Memory, mut second: Memory) -> Result<[Outputs
 
 fn outputs(case: &Case, memory: Memory) -> Outputs {
     let mut outputs = Outputs::new();
-    for (index, (buffer, bytes)) in case.buffers().iter().zip(memory.buffers).enumerate() {
-        if buffer.compare.unwrap_or_else(|| *initial_bytes(buffer, 0) != bytes) {
+    for (index, (buffer, array)) in case.buffers().iter().zip(memory.buffers).enumerate() {
+        if buffer.compare.unwrap_or_else(|| buffer.contents.given() != Some(&array)) {
             let ty = buffer.contents.ty();
             let marks = memory.inexact.get(index).filter(|marks| marks.contains(&true));
             let inexact = marks
                 .iter()
                 .flat_map(|marks| marks.chunks(ty.size()))
                 .map(|marks| marks.contains(&true));
-            let output = Output::new(Value::Array(Array::from_bytes(ty, bytes)));
+            let output = Output::new(Value::Array(array));
             outputs.insert(buffer.name.clone(), Output { inexact: inexact.collect(), ..output });
         }
     }
@@ -143,7 +150,10 @@ mod tests {
         let outcomes = observe(&case, false, |poison| {
             let mut out = vec![poison; 2];
             kernel(&mut out);
-            Ok(Memory { buffers: vec![out], ..Memory::default() })
+            Ok(Memory {
+                buffers: vec![Array::from_bytes(crate::value::ScalarType::U8, out)],
+                ..Memory::default()
+            })
         });
         let bytes = |outputs: Outputs| match &*outputs["out"].value {
             Value::Array(array) => array.bytes().to_vec(),

@@ -1,38 +1,38 @@
 //! The process that runs kernels: this same executable, started again with a variable set.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::os::fd::AsFd;
 use std::sync::mpsc;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::arena::Arena;
 use super::batch::Batch;
 use super::driver::{self, Context, Refusal};
-use super::observe::{Memory, initial_bytes, observe};
-use super::{Driver, Outcome};
+use super::observe::{Memory, observe};
+use super::{Driver, Outcome, digest_of};
 use crate::build::{Blob, Call, Failure, Image};
 use crate::digest::Digest;
-use crate::suite::{Buffer, Case, Stage, Verdict};
+use crate::suite::{Case, Stage, Verdict};
+use crate::value::Array;
 
 /// Holds the index of the device that a worker serves.
 pub(super) const VARIABLE: &str = "WARPDIFF_WORKER";
 
-/// Poisoned bytes on each side of every buffer. Also keeps buffers aligned as `cudaMalloc` does.
-const GUARD: usize = 4096;
-
 #[derive(Serialize, Deserialize)]
-pub(super) enum Job<'a> {
-    Case(Box<Request<'a>>),
+pub(super) enum Job {
+    Case(Box<Request>),
     Batch(Batch),
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Request<'a> {
+pub(super) struct Request {
     /// None if it is the case of the last request. Inputs can be large.
-    pub case: Option<Cow<'a, Case>>,
+    pub case: Option<Case>,
     pub code: Code,
     pub calls: Vec<Call>,
 }
@@ -77,18 +77,30 @@ pub(super) enum Reply {
     /// The launches have ended.
     Launched,
     Done(Vec<Outcome>),
+    /// Done, with the outputs of this digest that an earlier reply for the case held.
+    Again(Digest),
 }
 
 pub(super) fn send(message: &impl Serialize, pipe: &mut impl Write) -> io::Result<()> {
-    let mut bytes = Vec::new();
-    ciborium::into_writer(message, &mut bytes).map_err(io::Error::other)?;
-    pipe.write_all(&bytes)
+    let mut pipe = BufWriter::with_capacity(1 << 16, pipe);
+    ciborium::into_writer(message, &mut pipe).map_err(io::Error::other)?;
+    pipe.flush()
 }
 
-/// Becomes a worker, and never returns, if this process was started as one.
+pub(super) fn receive<T: DeserializeOwned>(pipe: &mut impl Read) -> io::Result<T> {
+    ciborium::from_reader(pipe).map_err(|error| match error {
+        ciborium::de::Error::Io(error) => error,
+        other => io::Error::other(other.to_string()),
+    })
+}
+
+/// Becomes a worker or a relay, and never returns, if this process was started as one.
 pub fn serve_if_asked() {
     if let Some(device) = std::env::var(VARIABLE).ok().and_then(|index| index.parse().ok()) {
         leave(i32::from(serve(device).is_err()));
+    }
+    if std::env::var_os(super::gpu::RELAY).is_some() {
+        leave(i32::from(super::gpu::relay().is_err()));
     }
 }
 
@@ -109,7 +121,7 @@ fn serve(device: usize) -> io::Result<()> {
     let (queue, requests) = mpsc::channel::<Job>();
     std::thread::spawn(move || {
         let mut pipe = BufReader::with_capacity(1 << 16, io::stdin());
-        while ciborium::from_reader(&mut pipe).is_ok_and(|request| queue.send(request).is_ok()) {}
+        while receive(&mut pipe).is_ok_and(|request| queue.send(request).is_ok()) {}
         leave(0)
     });
 
@@ -121,18 +133,26 @@ fn serve(device: usize) -> io::Result<()> {
         Ok(context) => context,
         Err(refusal) => return send(&Reply::Broken(refusal.to_string()), &mut replies),
     };
-    let mut worker = Worker { context, replies, printed, loaded: HashMap::new() };
-    let mut current = None;
+    let mut worker = Worker { context, replies, printed, loaded: HashMap::new(), last: Vec::new() };
+    let (mut current, mut sent) = (None, HashSet::new());
     for job in requests {
-        let outcomes = match job {
+        let reply = match job {
             Job::Case(request) => {
-                current = request.case.or(current);
+                if request.case.is_some() {
+                    (current, sent, worker.last) = (request.case, HashSet::new(), Vec::new());
+                }
                 let case = current.as_ref().expect("the first request holds a case");
-                worker.run(case, &request.code, &request.calls)
+                let outcomes = worker.run(case, &request.code, &request.calls);
+                match &outcomes[..] {
+                    [Ok(outputs)] if !sent.insert(digest_of(outputs)) => {
+                        Reply::Again(digest_of(outputs))
+                    }
+                    _ => Reply::Done(outcomes),
+                }
             }
-            Job::Batch(batch) => vec![worker.run_batch(&batch)],
+            Job::Batch(batch) => Reply::Done(vec![worker.run_batch(&batch)]),
         };
-        send(&Reply::Done(outcomes), &mut worker.replies)?;
+        send(&reply, &mut worker.replies)?;
     }
     Ok(())
 }
@@ -143,11 +163,17 @@ struct Worker {
     printed: File,
     /// The modules of batches so far.
     loaded: HashMap<Digest, driver::Module>,
+    /// The buffers as the case's last run left them.
+    last: Vec<Array>,
 }
 
 fn failure(verdict: Verdict, doing: &str, refusal: Refusal) -> Failure {
     let verdict = if refusal.is_limitation() { Verdict::Skipped } else { verdict };
     Failure::new(verdict, format!("{doing}: {refusal}"))
+}
+
+fn fault(doing: &str) -> impl Fn(Refusal) -> Failure {
+    move |refusal| failure(Verdict::Fault, doing, refusal)
 }
 
 /// The driver would not take what the compiler made, so no kernel ran.
@@ -185,11 +211,13 @@ impl Worker {
         poison: u8,
     ) -> Result<Memory, Failure> {
         let kernel = case.kernel().expect("programs do not come to workers");
-        let mut arena = Arena::new(&kernel.buffers, poison);
-        let base = self
-            .context
-            .upload(&arena.bytes)
-            .map_err(|refusal| failure(Verdict::Fault, "allocating", refusal))?;
+        let arena = Arena::new(&kernel.buffers);
+        let base = self.context.fill(arena.len, poison).map_err(fault("allocating"))?;
+        for (buffer, place) in kernel.buffers.iter().zip(&arena.places) {
+            if let Some(values) = buffer.contents.given() {
+                self.context.upload(place.start, values.bytes()).map_err(fault("copying"))?;
+            }
+        }
         let addresses: Vec<u64> =
             arena.places.iter().map(|place| base + place.start as u64).collect();
         let mut memory = Memory::default();
@@ -209,12 +237,10 @@ impl Worker {
             memory.print(launch, &printed);
         }
         self.say(Reply::Launched);
-        self.context
-            .download(&mut arena.bytes)
-            .map_err(|refusal| failure(Verdict::Fault, "reading back", refusal))?;
-        arena.check_guards(&kernel.buffers, poison)?;
-        memory.buffers =
-            arena.places.iter().map(|place| arena.bytes[place.clone()].to_vec()).collect();
+        let download =
+            |at, bytes: &mut [u8]| self.context.download(at, bytes).map_err(fault("reading back"));
+        memory.buffers = arena.read(&download, poison, &self.last)?;
+        self.last.clone_from(&memory.buffers);
         Ok(memory)
     }
 
@@ -227,9 +253,9 @@ impl Worker {
                 self.loaded.insert(*digest, module.map_err(|refusal| refused(verdict, refusal))?);
             }
         }
-        let fault = |doing| move |refusal| failure(Verdict::Fault, doing, refusal);
         let (mut bytes, scratch) = batch.memory();
-        let base = self.context.upload(&bytes).map_err(fault("allocating"))?;
+        let base = self.context.fill(bytes.len(), 0).map_err(fault("allocating"))?;
+        self.context.upload(0, &bytes).map_err(fault("copying"))?;
         let scratch = self.context.scratch(scratch).map_err(fault("allocating"))?;
         let addresses = batch.addresses(base, scratch);
         self.say(Reply::Launching);
@@ -239,7 +265,7 @@ impl Worker {
         self.context.finish().map_err(fault("running"))?;
         self.take_printed();
         self.say(Reply::Launched);
-        self.context.download(&mut bytes).map_err(fault("reading back"))?;
+        self.context.download(0, &mut bytes).map_err(fault("reading back"))?;
         Ok(batch.outputs(&bytes))
     }
 
@@ -250,48 +276,5 @@ impl Worker {
             file.rewind().and_then(|()| file.read_to_end(&mut bytes)).and_then(|_| file.set_len(0));
         taken.and_then(|()| file.rewind()).expect("a file in memory can be read");
         String::from_utf8_lossy(&bytes).into_owned()
-    }
-}
-
-/// All of a case's buffers between their guards, so that one copy each way serves.
-struct Arena {
-    bytes: Vec<u8>,
-    places: Vec<std::ops::Range<usize>>,
-}
-
-impl Arena {
-    fn new(buffers: &[Buffer], poison: u8) -> Arena {
-        let mut arena = Arena { bytes: vec![poison; GUARD], places: Vec::new() };
-        for buffer in buffers {
-            let start = arena.bytes.len();
-            arena.bytes.extend_from_slice(&initial_bytes(buffer, poison));
-            arena.places.push(start..arena.bytes.len());
-            arena.bytes.resize(arena.bytes.len().next_multiple_of(GUARD) + 2 * GUARD, poison);
-        }
-        arena
-    }
-
-    fn check_guards(&self, buffers: &[Buffer], poison: u8) -> Result<(), Failure> {
-        for (buffer, place) in buffers.iter().zip(&self.places) {
-            let before = self.bytes[place.start - GUARD..place.start]
-                .iter()
-                .rev()
-                .position(|byte| *byte != poison);
-            let after = self.bytes[place.end..place.end.next_multiple_of(GUARD) + GUARD]
-                .iter()
-                .position(|byte| *byte != poison);
-            let size = buffer.contents.ty().size();
-            let index = match (before, after) {
-                (_, Some(distance)) => ((place.len() + distance) / size) as isize,
-                (Some(distance), None) => -1 - (distance / size) as isize,
-                (None, None) => continue,
-            };
-            let (name, len) = (&buffer.name, buffer.contents.count());
-            return Err(Failure::new(
-                Verdict::Fault,
-                format!("{name}[{index}] was written, but `{name}` has {len} elements"),
-            ));
-        }
-        Ok(())
     }
 }

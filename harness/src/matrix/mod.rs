@@ -10,6 +10,7 @@ mod merge;
 mod mutation;
 mod pack;
 mod part;
+mod pipeline;
 mod placement;
 mod probe;
 mod progress;

@@ -16,7 +16,9 @@ use crate::plan::{Baseline, Cell};
 use crate::suite::{self, Profile, ToolchainChoice};
 
 const MAGIC: &str = "warpdiff pack ";
-const FORMAT: &[u8] = b"1\n";
+const FORMAT: &[u8] = b"2\n";
+/// It differs only in that generated inputs are written out.
+const FIRST_FORMAT: &[u8] = b"1\n";
 /// A pack is held in memory whole.
 const MOST_BYTES: u64 = 16 << 30;
 
@@ -80,7 +82,7 @@ pub fn read_pack<T: DeserializeOwned>(magic: &str, path: &Path) -> Result<T> {
         .read_to_end(&mut head)
         .bad_input(path)?;
     match head.strip_prefix(magic.as_bytes()) {
-        Some(FORMAT) => {}
+        Some(FORMAT | FIRST_FORMAT) => {}
         Some(_) => return Err("another version of warpdiff made this pack").bad_input(path),
         None => return Err(format!("this is not a {}", magic.trim_end())).bad_input(path),
     }

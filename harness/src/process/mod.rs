@@ -1,21 +1,25 @@
 //! Every child process: time-outs, process groups and capped output.
 
 mod group;
+mod meeting;
+mod server;
 mod turn;
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{ChildStdin, ChildStdout, ExitStatus, Stdio};
+use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use group::Group;
 pub use group::{check_interrupt, keep_children_in_this_group, stop_children_on_signals};
+pub use meeting::{host, visit};
+pub use server::Server;
 pub use turn::take_turn;
 
 use crate::error::{Context, Result};
@@ -103,15 +107,6 @@ impl Command {
         let finished = collect(&mut group, timeout).cannot("wait for", &self.program);
         check_interrupt()?;
         finished
-    }
-
-    /// Starts a child that answers requests until it is dropped.
-    pub fn serve(&self) -> Result<Server> {
-        let mut group = self.start(Stdio::piped(), Stdio::null(), false)?;
-        let requests = group.child.stdin.take().expect("piped");
-        let replies =
-            Replies { pipe: group.child.stdout.take().expect("piped"), deadline: Instant::now() };
-        Ok(Server { requests, replies: io::BufReader::with_capacity(1 << 16, replies), group })
     }
 
     /// Becomes this command. It returns only with an error.
@@ -219,53 +214,6 @@ impl fmt::Display for End {
             End::TimedOut(limit) => write!(f, "did not finish in {limit:?}"),
             End::Flooded => write!(f, "printed more than the limit of {} MiB", OUTPUT_LIMIT >> 20),
         }
-    }
-}
-
-/// A long-lived child, which must end by itself when its input closes.
-pub struct Server {
-    pub requests: ChildStdin,
-    replies: io::BufReader<Replies>,
-    group: Group,
-}
-
-impl Server {
-    /// The child's output, which fails with [`io::ErrorKind::TimedOut`] once `timeout` has passed.
-    pub fn replies(&mut self, timeout: Duration) -> &mut impl Read {
-        self.replies.get_mut().deadline = Instant::now() + timeout;
-        &mut self.replies
-    }
-
-    /// Kills the child without waiting for it to go.
-    pub fn dismiss(self) {
-        self.group.dismiss();
-    }
-
-    /// Closes the child's input, and gives it `timeout` to end by itself.
-    pub fn close(mut self, timeout: Duration) {
-        drop(self.requests);
-        self.replies.get_mut().deadline = Instant::now() + timeout;
-        let _ = io::copy(&mut self.replies, &mut io::sink());
-    }
-
-    /// Ends the child if it is still running, and says how it ended.
-    pub fn stop(mut self) -> End {
-        self.group.stop().map_or(End::Signalled(libc::SIGKILL), End::from)
-    }
-}
-
-struct Replies {
-    pipe: ChildStdout,
-    deadline: Instant,
-}
-
-impl Read for Replies {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let patience = self.deadline.saturating_duration_since(Instant::now());
-        if !wait_for(&mut [PollFd::new(&self.pipe, PollFlags::IN)], patience)? {
-            return Err(io::ErrorKind::TimedOut.into());
-        }
-        self.pipe.read(buffer)
     }
 }
 

@@ -100,7 +100,8 @@ pub(super) fn rows(text: &str) -> impl Iterator<Item = (u64, Vec<f64>)> {
 }
 
 pub(super) fn has_floats(text: &str) -> bool {
-    lines(text).any(|line| !Line::new(line).numbers.into_iter().all(is_integer))
+    let mut line = Line::default();
+    lines(text).any(|text| !line.read(text).numbers.iter().copied().all(is_integer))
 }
 
 fn is_integer(number: &str) -> bool {

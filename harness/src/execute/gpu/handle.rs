@@ -1,0 +1,108 @@
+//! This end of a worker: asks it to run code, and tells what became of one that did not answer.
+
+use std::collections::HashMap;
+use std::io;
+use std::time::Duration;
+
+use super::{PATIENCE, broken};
+use crate::build::{Failure, Image};
+use crate::digest::Digest;
+use crate::error::Result;
+use crate::execute::worker::{self, Code, Job, Reply, Request};
+use crate::execute::{Outcome, Outputs, digest_of};
+use crate::process::{Command, Server, check_interrupt};
+use crate::suite::{Case, Stage, Verdict};
+
+pub(super) struct Worker {
+    pub server: Server,
+    pub is_unused: bool,
+    /// The case that it holds, and the outputs that it has sent for that.
+    case: Option<(String, Digest)>,
+    sent: HashMap<Digest, Outputs>,
+}
+
+/// All that running a case needs. Its answers can be large.
+pub(super) fn without_answers(case: &Case) -> Case {
+    Case { expect: Default::default(), ..case.clone() }
+}
+
+impl Worker {
+    pub fn start(ordinal: usize) -> Result<Worker> {
+        Worker::start_as(Command::myself(), ordinal)
+    }
+
+    pub fn start_as(command: Command, ordinal: usize) -> Result<Worker> {
+        let server = command.env(worker::VARIABLE, ordinal.to_string()).serve()?;
+        Ok(Worker { server, is_unused: true, case: None, sent: HashMap::new() })
+    }
+
+    pub fn reply(&mut self, timeout: Duration) -> io::Result<Reply> {
+        worker::receive(self.server.replies(timeout))
+    }
+
+    /// The outcomes, and the worker if it still answers.
+    pub fn run(mut self, case: &Case, image: &Image) -> Result<(Vec<Outcome>, Option<Worker>)> {
+        let held = Some((case.name.clone(), case.fingerprint));
+        let request = Request {
+            case: (self.case != held).then(|| without_answers(case)),
+            code: Code::of(image),
+            calls: image.calls.clone(),
+        };
+        if request.case.is_some() {
+            (self.case, self.sent) = (held, HashMap::new());
+        }
+        let timeouts = [case.compile_timeout, case.timeout];
+        self.ask(&Job::Case(Box::new(request)), timeouts, image.cubin.is_none())
+    }
+
+    pub fn ask(
+        mut self,
+        job: &Job,
+        [loading, launching]: [Duration; 2],
+        is_jit: bool,
+    ) -> Result<(Vec<Outcome>, Option<Worker>)> {
+        self.is_unused = false;
+        // If the worker has died, its replies say why.
+        let _ = worker::send(job, &mut self.server.requests);
+
+        let mut phase = None;
+        let error = loop {
+            let timeout = match phase {
+                Some(Reply::Launching) => launching,
+                Some(Reply::Loading) => loading,
+                _ => PATIENCE,
+            };
+            match self.reply(timeout) {
+                Ok(Reply::Started(Some(_))) => {}
+                Ok(Reply::Started(None)) => return Err(broken("its devices have gone")),
+                Ok(Reply::Broken(why)) => return Err(broken(&why)),
+                Ok(Reply::Done(outcomes)) => {
+                    if let (Job::Case(_), [Ok(outputs)]) = (job, &outcomes[..]) {
+                        self.sent.insert(digest_of(outputs), outputs.clone());
+                    }
+                    return Ok((outcomes, Some(self)));
+                }
+                Ok(Reply::Again(digest)) => {
+                    return Ok((vec![Ok(self.sent[&digest].clone())], Some(self)));
+                }
+                Ok(next) => phase = Some(next),
+                Err(error) => break error,
+            }
+        };
+        let end = self.server.stop();
+        check_interrupt()?;
+        let stage = matches!(phase, Some(Reply::Loading)).then_some(Stage::Ptxas);
+        let (verdict, message) = match (phase, error.kind() == io::ErrorKind::TimedOut) {
+            (None, _) => return Err(broken("it crashed or hung while creating a context")),
+            (Some(Reply::Launching), true) => {
+                (Verdict::Timeout, format!("the launches did not finish in {launching:?}"))
+            }
+            (_, true) => (Verdict::Timeout, "the driver hung".to_owned()),
+            (Some(Reply::Loading), _) if is_jit => {
+                (Verdict::CompilerCrash, format!("the driver's compiler {end}"))
+            }
+            _ => (Verdict::Fault, format!("the worker {end}")),
+        };
+        Ok((vec![Err(Failure { verdict, stage, message })], None))
+    }
+}
