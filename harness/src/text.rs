@@ -16,6 +16,17 @@ pub fn join(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().collect::<Vec<_>>().join(", ")
 }
 
+/// Names and messages come from users' files and programs. They must not steer the terminal, break
+/// XML, or turn the direction of the text that follows them.
+pub fn harmless(text: &str) -> String {
+    let is_unfit = |c: char| match c {
+        '\n' | '\t' => false,
+        '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => true,
+        _ => c.is_control(),
+    };
+    text.replace("\r\n", "\n").replace(is_unfit, "\u{fffd}")
+}
+
 /// The lines of a long list, in C++ or TOML.
 pub fn rows(items: impl Iterator<Item = String>) -> String {
     let (mut text, mut width) = (String::new(), usize::MAX / 2);

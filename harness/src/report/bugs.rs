@@ -1,6 +1,7 @@
 //! A Markdown page of which release showed which known bug.
 
 use super::distinct;
+use super::markup::escaped;
 use crate::execute::Executor;
 use crate::matrix::{CellResult, Document};
 use crate::suite::Verdict;
@@ -78,16 +79,6 @@ fn entry<'a>(cells: impl Iterator<Item = &'a CellResult> + Clone) -> String {
         symptoms if !symptoms.is_empty() => symptoms,
         _ => if is_clear { "·" } else { "?" }.to_owned(),
     }
-}
-
-/// Text that Markdown shows as it is, on one line of a table.
-pub(super) fn escaped(text: &str) -> String {
-    let escape = |c: char| match c {
-        _ if c.is_control() => " ".to_owned(),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '$' => format!("\\{c}"),
-        _ => c.to_string(),
-    };
-    text.chars().map(escape).collect()
 }
 
 fn link(text: &str) -> String {

@@ -4,10 +4,9 @@ use std::collections::HashSet;
 
 use console::{Alignment, pad_str};
 
-use super::{count, distinct, harmless, paint};
+use super::{count, distinct, harmless, one_line, operand, paint};
 use crate::judge::Reference;
 use crate::matrix::{CaseResult, CellResult};
-use crate::process::quote;
 use crate::suite::Verdict;
 
 /// More reasons than this repeat one another, and `--json` has them all.
@@ -35,8 +34,8 @@ pub fn case_text(case: &CaseResult, cells: &[CellResult], accept: Option<&str>) 
     let title = format!(
         "{} {}   {}",
         paint(if label == "ok  " { Verdict::Pass } else { worst }, label),
-        harmless(&case.name),
-        harmless(&case.about)
+        one_line(&case.name),
+        one_line(&case.about)
     );
     let mut lines = Vec::new();
     if distinct(cells.iter().filter(|cell| cell.verdict != Verdict::Skipped).map(signed_mark)).len()
@@ -86,8 +85,8 @@ pub(super) fn grid(cells: &[CellResult]) -> Vec<String> {
     let has_several_sites = HashSet::<_>::from_iter(names).len() < cells.len();
     let row_of = |cell: &CellResult| {
         let arch = has_several_archs.then(|| cell.arch.to_string());
-        let variant = has_several_variants.then(|| harmless(&cell.variant));
-        let site = || cell.gpu.as_deref().map_or(cell.executor.to_string(), harmless);
+        let variant = has_several_variants.then(|| one_line(&cell.variant));
+        let site = || cell.gpu.as_deref().map_or(cell.executor.to_string(), one_line);
         [cell.toolchain.to_string()]
             .into_iter()
             .chain(arch)
@@ -111,7 +110,7 @@ pub(super) fn grid(cells: &[CellResult]) -> Vec<String> {
                 .find(|cell| row_of(cell) == *row)
                 .map(|cell| paint(cell.verdict, signed_mark(cell)).to_string())
         };
-        let entries = [harmless(profile)]
+        let entries = [one_line(profile)]
             .into_iter()
             .chain(rows.iter().map(|row| entry(row).unwrap_or_default()));
         for (line, entry) in lines.iter_mut().zip(entries) {
@@ -214,7 +213,7 @@ fn advice(case: &CaseResult, cells: &[CellResult], accept: Option<&str>) -> Vec<
     }
     lines.extend(case.refusal.as_ref().map(|why| format!("no snapshot is proposed: {why}")));
     if let Some(accept) = accept.filter(|_| case.proposal.is_some()) {
-        lines.push(format!("next: to record these values, {accept} {}", quote([&case.name])));
+        lines.push(format!("next: to record these values, {accept} {}", operand(&case.name)));
     }
     lines
 }

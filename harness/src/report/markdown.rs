@@ -1,8 +1,8 @@
 //! A report as Markdown that fits a GitHub job summary.
 
-use super::bugs::escaped;
+use super::case_text;
+use super::markup::{escaped, fenced};
 use super::outline::{Outline, Section};
-use super::{case_text, harmless};
 
 /// GitHub drops a step's summary that is over 1 MiB. These leave a job room to add its own.
 const SECTION_BYTES: usize = 40 << 10;
@@ -30,7 +30,9 @@ pub fn markdown_report(outline: &Outline) -> String {
     if !failing.is_empty() {
         let grids = failing.into_iter().map(|(case, cells)| {
             let cells: Vec<_> = cells.into_iter().cloned().collect();
-            fenced(&console::strip_ansi_codes(&case_text(case, &cells, None)))
+            let text = case_text(case, &cells, None);
+            let text = console::strip_ansi_codes(&text);
+            format!("\n{}\n", fenced("text", &console::truncate_str(&text, 8000, "…")))
         });
         page += "\n## Failing cases\n\nEqual letters are equal bits.\n";
         page += &within(grids, GRID_BYTES, usize::MAX, "cases");
@@ -81,13 +83,4 @@ fn within(parts: impl Iterator<Item = String>, bytes: usize, most: usize, noun: 
         text += &format!("\nThe HTML report has the other {noun}: {left_out} in all.\n");
     }
     text
-}
-
-/// A code block that nothing in `text` can close.
-fn fenced(text: &str) -> String {
-    let text = harmless(text);
-    let text = console::truncate_str(&text, 8000, "…");
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("\n{fence}text\n{text}\n{fence}\n")
 }

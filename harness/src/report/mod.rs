@@ -7,6 +7,7 @@ mod explain;
 pub mod hunt;
 mod junit;
 mod markdown;
+mod markup;
 pub mod math;
 mod outline;
 mod page;
@@ -31,7 +32,9 @@ pub use terminal::{Terminal, installing_text};
 
 use console::{Style, StyledObject};
 
+use crate::process::quote;
 use crate::suite::Verdict;
+pub use crate::text::harmless;
 
 /// Colours text by verdict, if the terminal takes colours.
 fn paint<T>(verdict: Verdict, text: T) -> StyledObject<T> {
@@ -58,9 +61,12 @@ fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// Names and messages come from users' files and programs, and must not steer the terminal or break XML.
-pub fn harmless(text: &str) -> String {
-    let is_unfit =
-        |c: char| matches!(c, '\u{fffe}' | '\u{ffff}') || c.is_control() && c != '\n' && c != '\t';
-    text.replace(is_unfit, "\u{fffd}")
+/// For a place where a second line would pass for one of the report's own.
+fn one_line(text: &str) -> String {
+    harmless(text.trim_end()).replace('\n', " ")
+}
+
+/// A name as the last word of a command, where a shell leaves it alone and it is no option.
+pub fn operand(name: &str) -> String {
+    quote(name.starts_with('-').then_some("--").into_iter().chain([name]))
 }

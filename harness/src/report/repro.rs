@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::bugs::escaped;
+use super::markup::{escaped, fenced};
 use super::{count, harmless};
 use crate::execute::Executor;
 use crate::explain::Finding;
@@ -183,20 +183,5 @@ fn standing(bundle: &Bundle) -> &'static str {
              was evaluated on the CPU, and that shows the failure."
         }
         Standing::Reproduces => "It reproduces: these commands were tried in a clean folder.",
-    }
-}
-
-/// A code block that nothing in `text` can end.
-fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", harmless(text.trim_end()))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn text_cannot_leave_its_code_block() {
-        assert_eq!(super::fenced("text", "a\n```\n# b\n"), "````text\na\n```\n# b\n````");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{count, distinct, harmless, paint};
+use super::{count, distinct, harmless, one_line, paint};
 use crate::execute::{Device, Executor};
 use crate::matrix::{CellResult, Document, Pack, Sensitivity};
 use crate::suite::Verdict;
@@ -33,7 +33,7 @@ pub fn summary_text(document: &Document) -> String {
         let releases = distinct(failures().map(|cell| cell.toolchain.to_string()));
         if !releases.is_empty() {
             let (name, verdicts) =
-                (harmless(&case.name), tally(failures().map(|cell| cell.verdict)));
+                (one_line(&case.name), tally(failures().map(|cell| cell.verdict)));
             lines.push(format!(
                 "{} {name}: {verdicts} on {}",
                 paint(Verdict::Mismatch, "FAIL"),

@@ -1,11 +1,15 @@
 //! Shows a run as it goes: progress on stderr, and each case on stdout when it is judged.
 
 use std::io::Write;
+use std::sync::LazyLock;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use regex::Regex;
 
 use super::{case_text, harmless};
+use crate::error::Error;
 use crate::matrix::Event;
+use crate::text::pattern;
 use crate::toolchain::LICENCE;
 
 pub fn installing_text(release: &str) -> String {
@@ -65,6 +69,22 @@ impl Terminal {
 
     /// A reader that has gone, such as `head`, must not stop the run or change its exit status.
     pub fn print(text: &str) {
-        let _ = writeln!(std::io::stdout(), "{text}");
+        let _ = writeln!(std::io::stdout(), "{}", harmless_but_for_colours(text));
     }
+
+    /// Prints an error, and gives its exit status.
+    pub fn fail(error: &Error) -> u8 {
+        eprintln!("error: {}", harmless(&error.to_string()));
+        error.exit_status()
+    }
+}
+
+/// Keeps only the escape sequences that reports are painted with.
+fn harmless_but_for_colours(text: &str) -> String {
+    static STYLE: LazyLock<Regex> = LazyLock::new(|| pattern("\x1b\\[([0-2]|3[1-6])m"));
+    if !console::colors_enabled() {
+        return harmless(text);
+    }
+    let styles = STYLE.find_iter(text).map(|style| style.as_str()).chain([""]);
+    STYLE.split(text).zip(styles).map(|(plain, style)| harmless(plain) + style).collect()
 }

@@ -3,29 +3,18 @@
 use super::tables::{self, LEGEND, Table};
 use super::{distinct, summary};
 use crate::math::Document;
-use crate::report::harmless;
+use crate::report::markup::with_code;
 use crate::text::join;
 
 /// A job's summary has a limit on its size.
 const MOST_ROWS: usize = 40;
 
-/// Keeps code between backticks as code, and makes all the rest plain text.
-fn escaped(text: &str) -> String {
-    let text = harmless(text).replace('\n', " ");
-    let is_balanced = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
-    let mut is_code = false;
-    let escape = |c: char| {
-        is_code ^= c == '`' && is_balanced;
-        let acts =
-            if c == '`' { !is_balanced } else { c == '|' || !is_code && "\\<>[]*_&~@".contains(c) };
-        if acts { format!("\\{c}") } else { c.to_string() }
-    };
-    text.chars().map(escape).collect()
-}
-
 fn table(table: &Table, level: &str, most: usize) -> String {
     let line = |cells: &Vec<String>| {
-        format!("| {} |\n", cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(" | "))
+        format!(
+            "| {} |\n",
+            cells.iter().map(|cell| with_code(cell)).collect::<Vec<_>>().join(" | ")
+        )
     };
     let (title, rule) = (table.title, " --- |".repeat(table.head.len()));
     let rows: String = table.rows.iter().take(most).map(line).collect();
@@ -39,7 +28,7 @@ pub fn markdown(documents: &[Document]) -> String {
     let part = |document: &Document| {
         let tables = tables::notable(document);
         let tables: String = tables.iter().map(|it| table(it, "###", MOST_ROWS)).collect();
-        format!("## Maths functions\n\n{}\n{tables}\n", escaped(&summary(document)))
+        format!("## Maths functions\n\n{}\n{tables}\n", with_code(&summary(document)))
     };
     documents.iter().map(part).collect()
 }
@@ -49,7 +38,8 @@ pub fn page(document: &Document) -> String {
     let measured = || document.functions.iter().filter(|entry| entry.measurement.is_some());
     let mut releases = distinct(measured().map(|entry| entry.toolchain));
     releases.sort();
-    let cards = document.gpu.iter().flat_map(|driver| &driver.devices).map(|it| escaped(&it.name));
+    let cards =
+        document.gpu.iter().flat_map(|driver| &driver.devices).map(|it| with_code(&it.name));
     let cards = Some(join(distinct(cards))).filter(|cards| !cards.is_empty());
     let tables =
         [tables::accuracy(document), tables::changes(document), tables::past_bounds(document)];

@@ -4,6 +4,7 @@ use console::{Alignment, measure_text_width, pad_str, style};
 
 use super::{Span, by_function, coverage, details, figure, setting, steps, summary, tables};
 use crate::math::Document;
+use crate::process::quote;
 use crate::report::{harmless, paint};
 use crate::suite::Verdict;
 
@@ -86,7 +87,7 @@ pub fn text(document: &Document, json: Option<&str>) -> String {
             .change
             .as_ref()
             .filter(|it| it.compared.is_none() && it.from != entry.toolchain)?;
-        Some((harmless(&entry.function), change.from, entry.toolchain))
+        Some((quote([&entry.function]), change.from, entry.toolchain))
     });
     if let Some((function, old, new)) = drifted {
         text += &format!(

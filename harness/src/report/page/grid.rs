@@ -6,8 +6,8 @@ use maud::{Markup, html};
 
 use super::Numbers;
 use crate::matrix::{CaseResult, CellResult, Change};
+use crate::report::distinct;
 use crate::report::outline::Outline;
-use crate::report::{distinct, harmless};
 use crate::suite::{Release, Verdict};
 
 const KINDS: [(&str, &str); 5] = [
@@ -63,7 +63,7 @@ pub(super) fn grid(outline: &Outline, numbers: &Numbers) -> Markup {
                 output #shown {}
             }
             p { span { "Releases" } @for release in &axes.releases { label { input.release type="checkbox" checked; (release) } } }
-            p { span { "Profiles, left to right" } @for name in &axes.profiles { label { input.profile type="checkbox" checked; (harmless(name)) } } }
+            p { span { "Profiles, left to right" } @for name in &axes.profiles { label { input.profile type="checkbox" checked; (name) } } }
         }
         p.legend {
             @for (kind, meaning) in KINDS { i class=(kind) {} (meaning) }
@@ -98,13 +98,13 @@ impl Axes<'_> {
         let lines = distinct(cells.iter().map(|cell| line_of(cell)));
         let varies = |part: &usize| lines.iter().any(|line| line[*part] != lines[0][*part]);
         html! {
-            tbody data-text=(harmless(&format!("{} {}", case.name, case.about))) {
+            tbody data-text={ (case.name) " " (case.about) } {
                 @for line in &lines {
                     @let own: Vec<_> = cells.iter().filter(|cell| line_of(cell) == *line).collect();
                     tr {
-                        th title=(harmless(&case.about)) {
-                            (harmless(&case.name))
-                            @for part in (0..3).filter(varies) { " " small { (harmless(&line[part])) } }
+                        th title=(case.about) {
+                            (case.name)
+                            @for part in (0..3).filter(varies) { " " small { (line[part]) } }
                         }
                         @for release in &self.releases {
                             td { @for profile in &self.profiles {
@@ -128,6 +128,6 @@ impl Axes<'_> {
         };
         let is_odd = cell.group.as_ref().is_some_and(|letter| letter != "A");
         let is_moved = self.changed.contains(&std::ptr::from_ref(cell));
-        html! { a.(kind(cell)).odd[is_odd].moved[is_moved] href=(self.numbers.link(cell)) { (harmless(mark)) } }
+        html! { a.(kind(cell)).odd[is_odd].moved[is_moved] href=(self.numbers.link(cell)) { (mark) } }
     }
 }

@@ -49,7 +49,7 @@ pub fn html_report(outline: &Outline, disassemble: Disassembler) -> Result<Strin
             }
         }
     };
-    Ok(page.into_string())
+    Ok(harmless(&page.into_string()))
 }
 
 fn results(outline: &Outline, disassemble: Disassembler) -> Result<Markup, String> {
@@ -86,9 +86,9 @@ fn section(section: &Section, numbers: &Numbers) -> Markup {
                         @let [case, place] = row.names();
                         @let shipped = row.cells.iter().rfind(|cell| cell.profile == "release");
                         tr {
-                            td { a href=(numbers.link(shipped.unwrap_or(&row.cells[0]))) { (harmless(&case)) } }
-                            td { (harmless(&place)) }
-                            @for field in &row.fields { td { (harmless(field)) } }
+                            td { a href=(numbers.link(shipped.unwrap_or(&row.cells[0]))) { (case) } }
+                            td { (place) }
+                            @for field in &row.fields { td { (field) } }
                         }
                     }
                 }
