@@ -25,6 +25,16 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// Reads a text file. A byte-order mark and a checkout's line ends are no part of what it says.
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = String::from_utf8(fs::read(path).bad_input(path)?).map_err(|error| {
+        let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = 1 + before.iter().filter(|byte| **byte == b'\n').count();
+        format!("line {line} is not UTF-8; save the file as UTF-8")
+    });
+    Ok(text.bad_input(path)?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
 /// Writes in place, not by renaming, since the path may be a pipe or `/dev/stdout`.
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     let text = serde_json::to_string_pretty(value).cannot("write", path)? + "\n";
@@ -38,6 +48,11 @@ pub fn has_ending(path: &Path, endings: &[&str]) -> bool {
 /// Whether `path`, joined to a folder, leads nowhere else.
 pub fn stays_inside(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+/// `./a` and `a` are one file, but not equal paths.
+pub fn without_dots(path: &Path) -> PathBuf {
+    path.components().filter(|part| *part != Component::CurDir).collect()
 }
 
 /// The folder that holds `path`, which is `.` for a bare name.
@@ -76,7 +91,19 @@ impl Drop for Lock {
 
 /// A new temporary folder that goes when the result is dropped.
 pub fn scratch() -> Result<TempDir> {
-    TempDir::with_prefix("warpdiff-").cannot("create a folder in", &std::env::temp_dir())
+    let base = unsplit(std::env::temp_dir(), ",", "TMPDIR")?;
+    TempDir::with_prefix_in("warpdiff-", &base).cannot("create a folder in", &base)
+}
+
+/// Refuses a folder whose path nvcc would take for a list. It then fails as if the code were wrong.
+fn unsplit(folder: PathBuf, separators: &str, variable: &str) -> Result<PathBuf> {
+    match folder.to_string_lossy().chars().find(|c| separators.contains(*c)) {
+        Some(c) => Err(Error::Machine(format!(
+            "nvcc would split {} at its `{c}`; set {variable} to another folder",
+            folder.display()
+        ))),
+        None => Ok(folder),
+    }
 }
 
 /// Stops the run if a tool that wrote in `folder`, and said `log`, may have met a full disk. ptxas
@@ -106,7 +133,7 @@ pub fn current_dir() -> Result<PathBuf> {
 
 /// Where installed toolchains live.
 pub fn home() -> Result<PathBuf> {
-    own_folder("WARPDIFF_HOME", dirs::data_dir())
+    unsplit(own_folder("WARPDIFF_HOME", dirs::data_dir())?, ",:", "WARPDIFF_HOME")
 }
 
 /// Where everything that can be made again lives.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
-use crate::files::{stays_inside, write_atomically};
+use crate::files::{stays_inside, without_dots, write_atomically};
 
 /// Paths within a folder, with their contents.
 pub type Files = Vec<(PathBuf, Vec<u8>)>;
@@ -52,7 +52,7 @@ impl OutputFolder {
     pub fn write(&self, files: &Files) -> Result<()> {
         let old = self.own_files()?;
         let new: Manifest =
-            files.iter().map(|(name, bytes)| (name.clone(), vec![digest(bytes)])).collect();
+            files.iter().map(|(name, bytes)| (without_dots(name), vec![digest(bytes)])).collect();
         let mut added =
             new.keys().filter(|name| !old.contains_key(*name)).map(|name| self.path.join(name));
         if let Some(path) = added.find(|path| path.symlink_metadata().is_ok()) {
@@ -107,7 +107,7 @@ impl OutputFolder {
             if !digests.contains(&found) {
                 return refuse(&path, "has been changed since it was written");
             }
-            own.insert(name, vec![found]);
+            own.insert(without_dots(&name), vec![found]);
         }
         Ok(own)
     }
@@ -129,6 +129,9 @@ mod tests {
         write(&["a", "data/deep/b"], "first").unwrap();
         fs::write(at("notes"), "mine").unwrap();
         write(&["a"], "second").unwrap();
+        write(&["./a", "a"], "second").unwrap();
+        write(&["a"], "second").unwrap();
+        assert!(at("a").exists(), "`./a` is not a file that was left over");
         assert!(!at("data").exists() && at("notes").exists());
         assert!(OutputFolder::claim(root.path(), "repro").is_err());
 
