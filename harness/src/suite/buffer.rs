@@ -9,6 +9,8 @@ use crate::value::{Array, ScalarType, Tolerance, Tolerances, Ulps, inputs};
 
 /// The largest buffer. Every distinct result of a case is held in memory at once.
 const MAX_BYTES: usize = 1 << 30;
+/// The most in all of a case's buffers.
+const MAX_TOTAL_BYTES: usize = 16 << 30;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Buffer {
@@ -58,6 +60,52 @@ impl Contents {
 const SOURCES: [&str; 7] = ["values", "fill", "range", "random", "mixed", "edges", "npy"];
 /// Keys that give a buffer a length.
 pub(super) const SIZING_KEYS: [&str; 5] = ["len", "values", "edges", "npy", "expect"];
+
+/// How long a buffer says that it is, found without filling it. A list counts as nothing, since the
+/// limit on its file bounds it, and so does a mistake, which [`read`] reports.
+pub(super) fn stated_len(node: Node, ty: ScalarType) -> usize {
+    const NPY_HEADER: u64 = 4096;
+    let len = |(key, node): (&str, Node)| match key {
+        "len" => read_len(node, ty).ok(),
+        "edges" => Some(edges_len(read_repeat(node, ty).ok()?, ty)),
+        _ if names_file(&(key, node)) => {
+            let bytes = node.path().ok()?.1.metadata().ok()?.len().saturating_sub(NPY_HEADER);
+            Some(MAX_BYTES.min(bytes as usize) / ty.size())
+        }
+        _ => None,
+    };
+    let mut entries = node.entries().unwrap_or_default();
+    entries.sort_by_key(|(key, _)| *key != "len");
+    entries.into_iter().find_map(len).unwrap_or(0)
+}
+
+/// Refuses buffers of these types and lengths if they are too large, before any is filled.
+pub(super) fn check_sizes<'a>(
+    buffers: impl Iterator<Item = (Node<'a>, ScalarType, usize)>,
+) -> Result<()> {
+    let mut total = 0;
+    for (node, ty, len) in buffers {
+        total += ty.size() * len;
+        if ty.size() * len > MAX_BYTES {
+            let mib = MAX_BYTES >> 20;
+            return Err(node.error(format!("{len} {ty} values are over the limit of {mib} MiB")));
+        } else if total > MAX_TOTAL_BYTES {
+            let gib = MAX_TOTAL_BYTES >> 30;
+            return Err(node.error(format!("the case's buffers are over the limit of {gib} GiB")));
+        }
+    }
+    Ok(())
+}
+
+/// Reads a kernel case's buffers, each with its `expect`.
+pub(super) fn read_all(nodes: &[(&str, Node)]) -> Result<Vec<(Buffer, Option<Array>)>> {
+    check_sizes(nodes.iter().filter_map(|&(_, node)| {
+        let (_, ty) = node.entries().ok()?.into_iter().find(|(key, _)| *key == "type")?;
+        let ty = ty.literal().ok()?.parse().ok()?;
+        Some((node, ty, stated_len(node, ty)))
+    }))?;
+    nodes.iter().map(|&(name, node)| read(name, node, None)).collect()
+}
 
 /// Reads a buffer and its `expect`. A function's signature gives it a type and a default length.
 pub(super) fn read(
@@ -152,30 +200,39 @@ fn read_contents(
             node.check(inputs::random(ty, need_len()?, random.need("seed")?.integer()?, bounds))?
         }
         _ => {
-            let repeat = if node.is_table() {
-                read_len(node.table(&["repeat"])?.need("repeat")?, ty)?
-            } else if node.boolean()? {
-                1
-            } else {
-                return Err(node.error("write `edges = true`, or leave the key out"));
-            };
-            inputs::edges(
-                ty,
-                len.unwrap_or((repeat * inputs::EDGE_COUNT).min(MAX_BYTES / ty.size())),
-                repeat,
-            )
+            let repeat = read_repeat(node, ty)?;
+            inputs::edges(ty, len.unwrap_or(edges_len(repeat, ty)), repeat)
         }
     };
     Ok(Contents::Given(values))
+}
+
+fn read_repeat(edges: Node, ty: ScalarType) -> Result<usize> {
+    if edges.is_table() {
+        read_len(edges.table(&["repeat"])?.need("repeat")?, ty)
+    } else if edges.boolean()? {
+        Ok(1)
+    } else {
+        Err(edges.error("write `edges = true`, or leave the key out"))
+    }
+}
+
+fn edges_len(repeat: usize, ty: ScalarType) -> usize {
+    (repeat * inputs::EDGE_COUNT).min(MAX_BYTES / ty.size())
 }
 
 pub(super) fn read_element(node: Node, ty: ScalarType) -> Result<u64> {
     node.check(ty.parse(node.literal()?))
 }
 
+/// Whether an entry of a buffer's table is the path of an `.npy` file.
+pub(super) fn names_file(&(key, node): &(&str, Node)) -> bool {
+    key == "npy" || node.is_string() && node.literal().is_ok_and(|text| text.ends_with(".npy"))
+}
+
 /// A list of literals, or the path of an `.npy` file.
 fn read_values(node: Node, ty: ScalarType) -> Result<Array> {
-    if node.is_string() && node.literal()?.ends_with(".npy") {
+    if names_file(&("values", node)) {
         return read_npy(node, ty);
     }
     let elements: Vec<u64> =

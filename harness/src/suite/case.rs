@@ -24,7 +24,7 @@ pub struct Case {
     /// Its place among the cases, which filters match: `field/acosf_domain`.
     pub path: String,
     pub about: String,
-    /// Changes when the case file or a source does, which outdates proposed snapshots.
+    /// Changes with the case file, a source, a header or a data file, which outdates proposed snapshots.
     pub fingerprint: Digest,
     /// Compilers run here, so sources and flags are relative to it.
     pub folder: PathBuf,

@@ -7,8 +7,8 @@ use super::config::read_flags;
 use super::reader::{File, Node, Table};
 use super::{Buffer, Case, Config, Flags, Kernel, Kind, Launch, Profile, Program, STDOUT, Verdict};
 use super::{
-    Codegen, HOST, argument, buffer, check_nvcc_path, codegen, function, known_bug, program,
-    project, reader,
+    Codegen, HOST, argument, buffer, check_nvcc_path, codegen, fingerprint, function, known_bug,
+    program, project, reader,
 };
 use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
@@ -52,6 +52,10 @@ const PROGRAM_KEYS: &[&str] = &[
 ];
 
 pub(super) fn load(name: &str, path: &Path, config: &Config) -> Result<Case> {
+    // No command that is printed for it could be pasted.
+    if name.contains(char::is_control) {
+        return Err(Error::Input(format!("the name {name:?} has a control character; rename it")));
+    }
     let file = File::open(path)?;
     let folder = files::folder_of(path).canonicalize().bad_input(path)?;
     file.read(
@@ -69,13 +73,14 @@ pub(super) fn load(name: &str, path: &Path, config: &Config) -> Result<Case> {
             );
             let kind = read_kind(table, &folder, config, &mut expect)?;
             let sources = read_sources(table, &kind)?;
+            let (flags, data) = (read_case_flags(table)?, digest_data(table, &kind)?);
             let timeout = table.optional("timeout", Node::seconds)?.or(config.timeout);
             let mut case = Case {
                 name: name.to_owned(),
                 path: super::path_within(&config.cases, path),
                 about: table.optional("about", Node::string)?.unwrap_or_default(),
-                fingerprint: fingerprint(&file.text, &folder, &sources)?,
-                flags: read_case_flags(table)?,
+                fingerprint: fingerprint::of(&file.text, &folder, &sources, &flags, data)?,
+                flags,
                 expect,
                 tolerances: table
                     .optional("tolerance", buffer::read_tolerances)?
@@ -153,12 +158,19 @@ fn read_checks(table: &Table, case: &mut Case, config: &Config) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn fingerprint(definition: &str, folder: &Path, sources: &[String]) -> Result<Digest> {
-    let mut parts = vec![Digest::of_bytes(definition.as_bytes())];
-    for path in sources.iter().map(|source| folder.join(source)) {
-        parts.push(Digest::of_bytes(&std::fs::read(&path).bad_input(&path)?));
+/// A program's data files, or the `.npy` files that a kernel's buffers name.
+fn digest_data(table: &Table, kind: &Kind) -> Result<Vec<Digest>> {
+    if let Kind::Program(program) = kind {
+        let contents = program.data.iter().filter_map(|file| file.contents.as_ref());
+        return Ok(contents.map(|bytes| fingerprint::of_text(bytes.to_vec())).collect());
     }
-    Ok(Digest::of(&parts))
+    let mut digests = Vec::new();
+    for (_, node) in table.named("buffers")? {
+        for (_, node) in node.entries()?.into_iter().filter(buffer::names_file) {
+            digests.push(node.check(Digest::of_file(&node.path()?.1))?);
+        }
+    }
+    Ok(digests)
 }
 
 fn read_sources(table: &Table, kind: &Kind) -> Result<Vec<String>> {
@@ -245,9 +257,8 @@ fn read_kernel(table: &Table, expect: &mut BTreeMap<String, Value>) -> Result<Ke
     )?;
     let nodes = table.named("buffers")?;
     let mut buffers = Vec::new();
-    for &(name, node) in &nodes {
-        let (buffer, answer) = buffer::read(name, node, None)?;
-        expect.extend(answer.map(|values| (name.to_owned(), Value::Array(values))));
+    for (buffer, answer) in buffer::read_all(&nodes)? {
+        expect.extend(answer.map(|values| (buffer.name.clone(), Value::Array(values))));
         buffers.push(buffer);
     }
     let launches = table.list("launch", |node| read_launch(node, &buffers))?;

@@ -108,7 +108,10 @@ pub(super) fn read(table: &Table, expect: &mut BTreeMap<String, Value>) -> Resul
     let given = table.optional("buffers", |node| node.table(&names))?;
     let given = |name| given.as_ref().and_then(|given| given.get(name));
 
-    // The longest buffer with a length of its own sets the number of calls.
+    // The longest buffer with a length of its own sets the number of calls, and so every length.
+    let lens = slots.iter().filter_map(|&(name, _, ty)| Some(buffer::stated_len(given(name)?, ty)));
+    let longest = lens.max().unwrap_or(0);
+    buffer::check_sizes(slots.iter().map(|&(_, _, ty)| (node, ty, longest)))?;
     let mut count = None;
     for (name, node, ty) in slots.iter().filter_map(|&(name, _, ty)| Some((name, given(name)?, ty)))
     {

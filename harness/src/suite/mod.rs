@@ -7,6 +7,7 @@ mod case;
 mod case_file;
 mod codegen;
 mod config;
+mod fingerprint;
 mod flags;
 mod function;
 mod known_bug;

@@ -1,7 +1,7 @@
 //! Makes a case of a user's program, and gathers the files that it reads.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use super::{
     stem,
 };
 use crate::error::{Context, Error, Result};
-use crate::files::has_ending;
+use crate::files::{has_ending, stays_inside, without_dots};
 use crate::value::Tolerances;
 
 pub(super) const SOURCE_ENDINGS: &[&str] = &["cu", "cpp", "cc", "cxx", "c", "o", "a"];
@@ -54,7 +54,6 @@ impl ProgramOptions {
         let name =
             |path: &PathBuf| case_file::source_name(path, SOURCE_ENDINGS).map_err(Error::Input);
         let sources: Vec<String> = self.sources.iter().map(name).collect::<Result<_>>()?;
-        let fingerprint = case_file::fingerprint("", folder, &sources)?;
         let mut flags = Vec::new();
         for path in &self.include {
             folder.join(path).metadata().bad_input(path)?;
@@ -64,6 +63,7 @@ impl ProgramOptions {
             self.defines.iter().map(|define| define_flag(define)).chain(self.flags.iter().cloned()),
         );
         Flags::new(&flags).check_for_case().map_err(Error::Input)?;
+        let fingerprint = super::fingerprint::of("", folder, &sources, &flags, Vec::new())?;
 
         let (data, notes) = if let Some(project) = &mut self.program.project {
             let within = |path: &PathBuf| super::project::data_within(folder, path);
@@ -149,7 +149,7 @@ pub fn mentioned(
         // `out/step%d.txt` names no file, but it needs its folder.
         let mut candidates =
             Path::new(mention).ancestors().take_while(|path| path.file_name().is_some());
-        let path = candidates.find(|path| is_inside(path) && folder.join(path).exists())?;
+        let path = candidates.find(|path| stays_inside(path) && folder.join(path).exists())?;
         Some(without_dots(path))
     });
     Ok(found.collect())
@@ -185,14 +185,6 @@ pub fn is_prebuilt(source: impl AsRef<Path>) -> bool {
     has_ending(source.as_ref(), &["o", "a"])
 }
 
-pub(super) fn without_dots(path: &Path) -> PathBuf {
-    path.components().filter(|part| *part != Component::CurDir).collect()
-}
-
-pub(super) fn is_inside(path: &Path) -> bool {
-    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-}
-
 pub(super) fn include_flag(folder: &Path) -> Result<String, String> {
     match check_nvcc_path(folder)? {
         name if name.contains(',') => Err(format!("nvcc splits include paths at commas: {name}")),
@@ -226,7 +218,7 @@ impl<'a> Data<'a> {
     fn add_within(&mut self, path: &Path, limit: Size) -> Result<(), String> {
         let root = self.folder.join(path);
         let place =
-            if is_inside(path) { path } else { Path::new(path.file_name().unwrap_or_default()) };
+            if stays_inside(path) { path } else { Path::new(path.file_name().unwrap_or_default()) };
         let walk = WalkDir::new(&root).follow_links(true).into_iter();
         let (mut size, mut entries) = (Size::default(), Vec::new());
         for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {

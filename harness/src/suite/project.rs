@@ -8,6 +8,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use super::reader::{Node, Table};
 use super::{Config, Profile};
 use crate::error::Result;
+use crate::files::{stays_inside, without_dots};
 use crate::value::ScalarType;
 
 /// Both commands go to `sh`, in a private copy of the case's folder.
@@ -87,8 +88,8 @@ pub(super) fn read(table: &Table, folder: &Path) -> Result<Option<Project>> {
 /// The path of a file or folder that must be in the project's `folder`, relative to that.
 pub(super) fn data_within(folder: &Path, path: &Path) -> Result<PathBuf, String> {
     let relative = path.strip_prefix(folder).unwrap_or(path);
-    if super::program::is_inside(relative) && folder.join(relative).exists() {
-        Ok(super::program::without_dots(relative))
+    if stays_inside(relative) && folder.join(relative).exists() {
+        Ok(without_dots(relative))
     } else {
         Err(format!("{} is not in the project's folder", path.display()))
     }

@@ -14,6 +14,9 @@ use toml::de::{DeTable, DeValue};
 use crate::error::{Context, Error, Result};
 use crate::files;
 
+/// Parsing takes many times a file's size in memory.
+const MAX_BYTES: u64 = 64 << 20;
+
 pub struct File {
     pub path: PathBuf,
     pub text: String,
@@ -21,9 +24,12 @@ pub struct File {
 
 impl File {
     pub fn open(path: &Path) -> Result<File> {
-        let text = std::fs::read_to_string(path).bad_input(path)?;
-        // A checkout's line ends must not reach the strings that a case expects.
-        Ok(File { path: path.to_owned(), text: text.replace("\r\n", "\n") })
+        if path.metadata().bad_input(path)?.len() > MAX_BYTES {
+            let mib = MAX_BYTES >> 20;
+            return Err(format!("it is over the limit of {mib} MiB; put values in `.npy` files"))
+                .bad_input(path);
+        }
+        Ok(File { path: path.to_owned(), text: files::read_text(path)? })
     }
 
     /// Parses the file, whose top level may hold only `keys`, and hands it to `read`.
