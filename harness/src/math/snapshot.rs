@@ -14,6 +14,9 @@ use crate::suite::Release;
 
 const BUILT_IN: &str = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/snapshots/math.tsv"));
 const HEADER: &str = "# Written by `warpdiff math --accept`. A span of releases means those that the next line lists.";
+/// A table that is cut short at a line's end is still a table, so its head promises a last line.
+const PROMISE: &str = "# The last line marks the end.";
+const END: &str = "# end";
 const COLUMNS: &str =
     "# function\tsite\tprofiles\treleases\terror\tsteps\twrong\tpast bound\tinputs\tdigests";
 
@@ -75,7 +78,7 @@ impl Snapshot {
         if !path.exists() {
             return Ok(Snapshot::default());
         }
-        Snapshot::parse(&std::fs::read_to_string(path).bad_input(path)?).bad_input(path)
+        Snapshot::parse(&files::read_text(path)?).bad_input(path)
     }
 
     /// Records a run's results in a snapshot folder, and keeps the others. Returns how many it took.
@@ -123,6 +126,9 @@ impl Snapshot {
                 .parse_line(line, &mut releases)
                 .map_err(|why| format!("line {number}: {why}"))?;
         }
+        if text.contains(PROMISE) && text.trim_end().lines().next_back() != Some(END) {
+            return Err(format!("it is cut short: its last line should be `{END}`"));
+        }
         let is_headed = text.lines().any(|line| line.starts_with("releases\t"));
         is_headed.then_some(snapshot).ok_or("it is empty, or has no line of releases".to_owned())
     }
@@ -134,6 +140,11 @@ impl Snapshot {
                 *releases = list.split_whitespace().map(field).collect::<Result<_, _>>()?
             }
             [function, site, profiles, span, error, steps, wrong, past, inputs_id, digests] => {
+                // A name that an editor has padded or quoted would match nothing, and hold nothing.
+                let mut names = [function, site, profiles, inputs_id].into_iter();
+                if let Some(name) = names.find(|name| *name != name.trim() || name.contains('"')) {
+                    return Err(format!("cannot read the name `{name}`"));
+                }
                 let accuracy = Accuracy {
                     max_error_ulp: field(error)?,
                     steps: field(steps)?,
@@ -182,6 +193,7 @@ impl Snapshot {
         let rows = rows.iter().map(|([function, site, span, record], profiles)| {
             format!("{function}\t{site}\t{}\t{span}\t{record}\n", profiles.join(","))
         });
-        format!("{HEADER}\nreleases\t{list}\n{COLUMNS}\n{}", rows.collect::<String>())
+        let rows: String = rows.collect();
+        format!("{HEADER}\n{PROMISE}\nreleases\t{list}\n{COLUMNS}\n{rows}{END}\n")
     }
 }

@@ -45,7 +45,7 @@ fn an_accepted_result_is_no_finding_until_one_bit_changes() {
     let line = format!("{ROOT} --bound '0 ulp' {ONE_CELL}");
     project.math(&line).exits(1).says("warpdiff math --accept .math.json");
     project.run("math --accept .math.json").exits(0);
-    assert_eq!(project.read("snapshots/math.tsv").lines().count(), 4);
+    assert_eq!(project.read("snapshots/math.tsv").lines().count(), 6);
     assert_eq!(field(project.math(&line).exits(0), "verdict"), ["known-bug"]);
 
     project.write("root.cu", PLANTED.replace("WRONG", "9.f"));
