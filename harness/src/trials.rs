@@ -11,7 +11,7 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use crate::error::{Error, Result};
 use crate::matrix::{Choices, Engine, Event, ExecutorChoice, Wanted};
 use crate::plan::{Axes, Slot};
-use crate::report::{case_text, installing_text};
+use crate::report::{Terminal, case_text, installing_text, operand};
 use crate::snapshot::Store;
 use crate::suite::{Arch, Case, Suite};
 use crate::{execute, files, process};
@@ -29,10 +29,7 @@ pub fn test_suite() -> ExitCode {
     process::stop_children_on_signals();
     match list(&arguments) {
         Ok(trials) => libtest_mimic::run(&arguments, trials).exit_code(),
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::from(error.exit_status())
-        }
+        Err(error) => ExitCode::from(Terminal::fail(&error)),
     }
 }
 
@@ -183,7 +180,7 @@ impl Context {
         if own().any(|cell| cell.verdict.is_failing()) {
             let next = own()
                 .any(|cell| cell.verdict.is_symptom())
-                .then(|| format!("\n  next: warpdiff explain {}", process::quote([&case.name])));
+                .then(|| format!("\n  next: warpdiff explain {}", operand(&case.name)));
             return Err(text.into_iter().chain(next).collect::<String>().into());
         }
         if own().any(|cell| cell.verdict.is_judged()) {

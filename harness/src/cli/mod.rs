@@ -21,6 +21,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::error::Result;
+use crate::report::Terminal;
 use crate::suite::Suite;
 use crate::{files, process};
 use options::{Cli, Command};
@@ -48,10 +49,7 @@ pub fn main() -> ExitCode {
         Command::Accept(options) => accept::accept(options),
         Command::Toolchain(command) => toolchain::toolchain(command),
     };
-    ExitCode::from(status.unwrap_or_else(|error| {
-        eprintln!("error: {error}");
-        error.exit_status()
-    }))
+    ExitCode::from(status.unwrap_or_else(|error| Terminal::fail(&error)))
 }
 
 /// Why the command line would be refused before anything is read, for the manual's tests.

@@ -78,7 +78,7 @@ pub fn report(options: Report) -> Result<u8> {
     }
     let (mut results, mut maths) = (Vec::new(), Vec::new());
     for path in &options.result {
-        let json = std::fs::read(path).bad_input(path)?;
+        let json = files::read_text(path)?.into_bytes();
         match serde_json::from_slice(&json).bad_input(path)? {
             Kind { functions: Some(_) } => maths.push(math::Document::read(path)?),
             _ => results.push((files::shown(path), Document::parse(&json).bad_input(path)?)),

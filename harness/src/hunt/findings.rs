@@ -127,7 +127,7 @@ impl Group {
         paths.sort();
         let read = |path: &PathBuf| {
             let group: Group =
-                serde_json::from_slice(&std::fs::read(path).bad_input(path)?).bad_input(path)?;
+                serde_json::from_str(&crate::files::read_text(path)?).bad_input(path)?;
             group.reduced.first().ok_or("the group has no program").bad_input(path)?;
             Ok(Group { folder: path.parent().map(Path::to_owned), ..group })
         };

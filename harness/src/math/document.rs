@@ -184,7 +184,7 @@ impl Measurement {
 impl Document {
     pub fn read(path: &Path) -> Result<Document> {
         let document: Document =
-            serde_json::from_slice(&std::fs::read(path).bad_input(path)?).bad_input(path)?;
+            serde_json::from_str(&crate::files::read_text(path)?).bad_input(path)?;
         let indices = document.functions.iter().filter_map(|entry| entry.measurement);
         match indices.max() {
             _ if document.format != FORMAT => Err("a later warpdiff wrote this result"),

@@ -135,7 +135,7 @@ impl Document {
     }
 
     pub fn read(path: &Path) -> Result<Document> {
-        Document::parse(&std::fs::read(path).bad_input(path)?).bad_input(path)
+        Document::parse(files::read_text(path)?.as_bytes()).bad_input(path)
     }
 
     pub fn parse(json: &[u8]) -> Result<Document, String> {
