@@ -7,8 +7,8 @@ use crate::build::Allowance;
 use crate::error::{Context, Error, Result};
 use crate::execute::{Gpu, find_sanitizer};
 use crate::files;
-use crate::process::quote;
 use crate::suite::{Config, ToolchainChoice};
+use crate::text::quote;
 use crate::toolchain::{self, Toolchain};
 
 /// One thing that was looked for.
@@ -120,7 +120,7 @@ fn toolchains(found: &[Arc<Toolchain>], config: &Config) -> Vec<Item> {
         });
         let lacking = config.libraries.iter().filter(|it| toolchain.library(**it).is_none());
         items.extend(lacking.map(|library| {
-            let fix = format!("warpdiff toolchain install {} --with {library}", toolchain.release);
+            let fix = toolchain.command_to_add(*library);
             absent(&format!("{library} {}", toolchain.release), "the suite asks for it", fix)
         }));
     }

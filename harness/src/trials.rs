@@ -29,7 +29,10 @@ pub fn test_suite() -> ExitCode {
     process::stop_children_on_signals();
     match list(&arguments) {
         Ok(trials) => libtest_mimic::run(&arguments, trials).exit_code(),
-        Err(error) => ExitCode::from(Terminal::fail(&error)),
+        Err(error) => {
+            Terminal::complain(&error);
+            ExitCode::from(error.exit_status())
+        }
     }
 }
 

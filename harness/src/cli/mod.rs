@@ -20,7 +20,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::exit::Exit;
 use crate::report::Terminal;
 use crate::suite::Suite;
 use crate::{files, process};
@@ -31,6 +32,7 @@ pub fn main() -> ExitCode {
     crate::act_if_child();
     let cli = Cli::parse();
     process::stop_children_on_signals();
+    let tells_downloads = matches!(cli.command, Command::Toolchain { tempfail: true, .. });
     let status = match cli.command {
         Command::Run(options) => run::run(options),
         Command::Check(options) => run::check(options),
@@ -47,9 +49,15 @@ pub fn main() -> ExitCode {
         Command::Doctor => setup::doctor(),
         Command::Completions { shell } => setup::completions(shell),
         Command::Accept(options) => accept::accept(options),
-        Command::Toolchain(command) => toolchain::toolchain(command),
+        Command::Toolchain { command, .. } => toolchain::toolchain(command),
     };
-    ExitCode::from(status.unwrap_or_else(|error| Terminal::fail(&error)))
+    ExitCode::from(status.unwrap_or_else(|error| {
+        Terminal::complain(&error);
+        match error {
+            Error::Download(_) if tells_downloads => Exit::TryLater,
+            _ => error.exit_status(),
+        }
+    }))
 }
 
 /// Why the command line would be refused before anything is read, for the manual's tests.

@@ -32,9 +32,9 @@ pub use terminal::{Terminal, installing_text};
 
 use console::{Style, StyledObject};
 
-use crate::process::quote;
 use crate::suite::Verdict;
 pub use crate::text::harmless;
+use crate::text::quote;
 
 /// Colours text by verdict, if the terminal takes colours.
 fn paint<T>(verdict: Verdict, text: T) -> StyledObject<T> {

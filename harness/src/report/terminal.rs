@@ -72,10 +72,8 @@ impl Terminal {
         let _ = writeln!(std::io::stdout(), "{}", harmless_but_for_colours(text));
     }
 
-    /// Prints an error, and gives its exit status.
-    pub fn fail(error: &Error) -> u8 {
+    pub fn complain(error: &Error) {
         eprintln!("error: {}", harmless(&error.to_string()));
-        error.exit_status()
     }
 }
 

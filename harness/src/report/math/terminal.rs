@@ -4,9 +4,9 @@ use console::{Alignment, measure_text_width, pad_str, style};
 
 use super::{Span, by_function, coverage, details, figure, setting, steps, summary, tables};
 use crate::math::Document;
-use crate::process::quote;
 use crate::report::{harmless, paint};
 use crate::suite::Verdict;
+use crate::text::quote;
 
 /// With no more functions than this, each is shown in full.
 const FEW: usize = 4;
