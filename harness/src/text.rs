@@ -37,6 +37,18 @@ pub fn quote(words: impl IntoIterator<Item: AsRef<str>>) -> String {
     quoted.collect::<Vec<_>>().join(" ")
 }
 
+/// A name as a key, with quotes if it needs them.
+pub fn toml_key(name: &str) -> String {
+    let is_bare =
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    if is_bare { name.to_owned() } else { toml_string(name) }
+}
+
+/// Always on one line. JSON's escapes are TOML's too, but TOML also wants DEL escaped.
+pub fn toml_string(text: &str) -> String {
+    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
+}
+
 /// The lines of a long list, in C++ or TOML.
 pub fn rows(items: impl Iterator<Item = String>) -> String {
     let (mut text, mut width) = (String::new(), usize::MAX / 2);

@@ -197,3 +197,29 @@ impl Snapshot {
         format!("{HEADER}\n{PROMISE}\nreleases\t{list}\n{COLUMNS}\n{rows}{END}\n")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_is_read_as_a_checkout_saves_it_and_refused_if_it_is_not_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let read = |text: &str| {
+            std::fs::write(path(folder.path()), text).unwrap();
+            Snapshot::read(folder.path()).map_err(|error| error.to_string())
+        };
+        let rows: String = BUILT_IN.split_inclusive('\n').take(7).collect();
+        let text = format!("{rows}{END}\n");
+        let whole = read(&text).unwrap();
+        assert_eq!(read(&format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap(), whole);
+        assert_eq!(read(&rows.replace(PROMISE, "")).unwrap(), whole, "it promises no end");
+        for length in 0..rows.len() + END.len() {
+            assert!(read(&text[..length]).is_err(), "{length}");
+        }
+        let conflicted = text.replace(COLUMNS, "<<<<<<< ours");
+        assert!(read(&conflicted).unwrap_err().contains("line 4"));
+        let quoted = text.replace("fast-math,release", "\"fast-math,release\"");
+        assert!(read(&quoted).unwrap_err().contains("cannot read the name"));
+    }
+}

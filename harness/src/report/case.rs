@@ -8,7 +8,6 @@ use super::{count, distinct, harmless, one_line, operand, paint};
 use crate::judge::Reference;
 use crate::matrix::{CaseResult, CellResult};
 use crate::suite::Verdict;
-use crate::text::quote;
 
 /// More reasons than this repeat one another, and `--json` has them all.
 const MAX_REASONS: usize = 8;

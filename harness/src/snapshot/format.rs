@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::judge::{Key, Record, Records, Site, Stored};
 use crate::suite::reader::{File, Node};
 use crate::suite::{BASE, Profile};
+use crate::text::{toml_key, toml_string};
 use crate::value::{Allowance, Array, ScalarType, Value};
 
 const FORMAT: u32 = 1;
@@ -47,17 +48,6 @@ pub(super) fn render(records: &Records) -> String {
         }
     }
     text
-}
-
-fn toml_key(name: &str) -> String {
-    let is_bare =
-        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-    if is_bare { name.to_owned() } else { toml_string(name) }
-}
-
-/// Always on one line. JSON's escapes are TOML's too, but TOML also wants DEL escaped.
-fn toml_string(text: &str) -> String {
-    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
 }
 
 fn render_cells(keys: &[&Key]) -> String {

@@ -188,6 +188,7 @@ pub fn is_prebuilt(source: impl AsRef<Path>) -> bool {
 pub(super) fn include_flag(folder: &Path) -> Result<String, String> {
     match check_nvcc_path(folder)? {
         name if name.contains(',') => Err(format!("nvcc splits include paths at commas: {name}")),
+        name if name.contains('\'') => Err(format!("nvcc garbles a ' in an include path: {name}")),
         name => Ok(format!("-I{name}")),
     }
 }

@@ -38,6 +38,8 @@ fn every_complaint_names_its_line() {
         ("[[launch]]", "flags = \"-arch=sm_80\"\n[[launch]]", 2, "`--arch`"),
         ("[[launch]]", "flags = [\"-Xptxas\", \"-O1\"]\n[[launch]]", 2, "belong to a profile"),
         ("[[launch]]", "ignore = ['(']\n[[launch]]", 2, "unclosed group"),
+        ("[[launch]]", &format!("ignore = '{}'\n[[launch]]", "(".repeat(999)), 2, "regex"),
+        ("grid = 1", &format!("grid = {}", "[".repeat(99_999)), 4, "recursion depth"),
         ("[[launch]]", "timeout = 0\n[[launch]]", 2, "expected seconds"),
         ("[[launch]]", "exit = 1\n[[launch]]", 2, "is for programs"),
     ] {
@@ -117,5 +119,55 @@ fn built_in_cases_have_an_independent_answer_and_a_codegen_check() {
             case.name
         );
         assert!(case.is_ptx() || !case.codegen.is_empty(), "{}", case.name);
+    }
+}
+
+#[test]
+fn floats_may_be_spelled_as_people_and_printf_spell_them() {
+    let values = |list: &str| {
+        let case = case(&format!("buffers.out = {{ type = \"f32\", values = [{list}] }}"));
+        let input = case.input("out").unwrap();
+        Vec::from_iter(input.iter().map(|bits| input.ty().show(bits)))
+    };
+    assert_eq!(
+        values(
+            r#"1, 1e-3, 1E+03, nan, -nan, inf, -inf, "NAN", "-NAN", "-INF", "-0x1.8p+1", "0X1P-1""#
+        ),
+        values("1.0, 0.001, 1000.0, nan, nan, inf, -inf, nan, nan, -inf, -3.0, 0.5")
+    );
+}
+
+#[test]
+fn the_fingerprint_follows_headers_and_data_but_not_line_ends() {
+    let root = tempfile::tempdir().unwrap();
+    let write = |name: &str, bytes: &[u8]| files::write_atomically(&root.path().join(name), bytes);
+    let array = |bits| crate::value::Array::from_bits(crate::value::ScalarType::U8, [bits, 0]);
+    let keys = "include = \"far\"\nflags = \"-include forced.h\"\n";
+    let files = [
+        ("k.toml", format!("{keys}{GOOD}npy = \"in.npy\"\n").into_bytes()),
+        ("p.toml", b"sources = \"k.cu\"\ndata = \"input\"\n".to_vec()),
+        ("k.cu", b"#include \"near.h\"\n#include <stdio.h>\n".to_vec()),
+        ("near.h", b"#include \"near.h\"\n # include <outer.h>\n".to_vec()),
+        ("far/outer.h", b"#include \"../far/inner.h\"\n".to_vec()),
+        ("far/inner.h", b"// caf\xe9\n".to_vec()),
+        ("forced.h", b"\n".to_vec()),
+        ("input", b"1\n".to_vec()),
+        ("in.npy", array(1).to_npy()),
+    ];
+    let fingerprints = || {
+        let cases = load_cases(&[root.path().to_owned()], &Config::at(root.path())).unwrap();
+        Vec::from_iter(cases.iter().map(|case| case.fingerprint))
+    };
+    files.iter().for_each(|(name, bytes)| write(name, bytes).unwrap());
+    let clean = fingerprints();
+    for (name, bytes) in &files {
+        let is_text = !name.ends_with(".npy");
+        let edited = if is_text { [bytes, &b"\n"[..]].concat() } else { array(2).to_npy() };
+        write(name, &edited).unwrap();
+        assert_ne!(fingerprints(), clean, "{name}");
+        let lines = Vec::from_iter(bytes.split(|byte| *byte == b'\n'));
+        let saved = ["\u{feff}".as_bytes(), &lines.join(&b"\r\n"[..])].concat();
+        write(name, if is_text { &saved } else { bytes }).unwrap();
+        assert_eq!(fingerprints(), clean, "{name}");
     }
 }

@@ -10,7 +10,7 @@ use super::{
     Reading, STDOUT, Variant,
 };
 use crate::output::Files;
-use crate::text::{join, quote, rows};
+use crate::text::{join, quote, rows, toml_key};
 use crate::value::{Array, FloatMode, ScalarType, Tolerance, Tolerances, Value};
 
 /// A longer array gets a file of its own.
@@ -60,12 +60,6 @@ fn list(name: &str, items: impl IntoIterator<Item: ToString>) -> String {
 
 fn switch(name: &str, is_on: bool) -> String {
     key(name, is_on.then(|| "true".to_owned()))
-}
-
-/// A name as a key, with quotes if it needs them.
-fn bare(name: &str) -> String {
-    let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !name.is_empty();
-    if is_bare { name.to_owned() } else { string(name) }
 }
 
 fn table(entries: impl IntoIterator<Item = String>) -> Option<String> {
@@ -123,7 +117,7 @@ fn tolerances(all: Tolerances) -> Option<String> {
 
 fn program_keys(how: &Program) -> String {
     let variable =
-        |(name, value): (&String, &String)| format!("{} = {}", bare(name), string(value));
+        |(name, value): (&String, &String)| format!("{} = {}", toml_key(name), string(value));
     let rule = |(glob, reading): &(Glob, Reading)| {
         let rule = match reading {
             Reading::Skip => "compare = false".to_owned(),
@@ -233,7 +227,7 @@ fn buffer(case: &Case, kernel: &Kernel, index: usize, arrays: &mut Files) -> Str
     };
     let is_output = expect.is_some() || buffer.contents.given().is_none();
     [
-        format!("\n[buffers.{}]\n", bare(&buffer.name)),
+        format!("\n[buffers.{}]\n", toml_key(&buffer.name)),
         key("type", kernel.function.is_none().then(|| string(ty))),
         key("compare", buffer.compare.filter(|&it| !(it && is_output)).map(|it| it.to_string())),
         switch("partial", buffer.partial),
@@ -286,7 +280,7 @@ mod tests {
             buffers.long = { type = "bf16", len = 5000, random = { seed = 1 } }
             buffers.odd = { type = "f32", edges = true, tolerance = { ulp = 2, fast = { norm = 0.5 } } }
             buffers.half = { type = "f16", edges = true, compare = true, tolerance = {} }
-            buffers."a b" = { type = "f64", values = ["bits:0xfff0000000000001"], expect = [-0.0] }
+            buffers."a\nb" = { type = "f64", values = ["bits:0xfff0000000000001"], expect = [-0.0] }
             buffers.wide = { type = "u64", edges = true, compare = false }
             buffers.out = { type = "bool", expect = [true, false], partial = true }
             [[launch]]
@@ -294,7 +288,7 @@ mod tests {
             grid = [2, 1, 3]
             block = 5
             shared_bytes = 8
-            args = ["long", "odd", "half", "a b", "null", -3, 0.1, { bytes = [1] }, { struct = ["wide", "out", { i8 = -1 }] }]"#;
+            args = ["long", "odd", "half", "a\nb", "null", -3, 0.1, { bytes = [1] }, { struct = ["wide", "out", { i8 = -1 }] }]"#;
         let program = r#"sources = ["k.cu"]
             args = ["-n", "a b"]
             env = { SIZE = "4" }
