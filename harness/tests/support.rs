@@ -142,6 +142,17 @@ impl Project {
         self.write(&format!("cases/{name}.toml"), case);
     }
 
+    /// The `check` of a project that runs `script` on any machine. `$DEBUG` is 1 in its second cell.
+    pub fn as_program(&self, script: &str) -> String {
+        self.write("flag.cu", "#ifdef __CUDACC_DEBUG__\nint is_debug;\n#endif\n");
+        self.script(
+            "program",
+            &format!("DEBUG=$(grep -q is_debug flag.o && echo 1 || echo 0)\n{script}"),
+        );
+        "check --build 'nvcc -c flag.cu' --run ./program --toolchain 13.0 --profile debug"
+            .to_owned()
+    }
+
     /// A toolchain in `faulty/` that is 13.0, except that its ptxas first runs `sabotage`.
     pub fn faulty_ptxas(&self, sabotage: &str) {
         let real = nvcc("13.0");

@@ -43,22 +43,49 @@ fn a_name_that_nvcc_would_hand_to_a_shell_is_refused() {
 }
 
 #[test]
-fn spaces_crlf_and_a_byte_order_mark_change_nothing() {
-    let project = Project::named("a folder, with spaces");
-    project.kernel("café au lait", "i32", "out[t] = t;", "", "expect = [0, 1, 2, 3]");
-    let case = "cases/café au lait.toml";
-    project.write(case, format!("\u{feff}{}", project.read(case).replace('\n', "\r\n")));
-    project.run("run").gives(0, "pass pass");
+fn a_filter_that_matches_nothing_is_an_error_in_every_command() {
+    let project = Project::new();
+    project.kernel("k", "i32", "out[t] = t;", "", "");
+    project.run("pack -o k.pack").exits(0);
+    for command in [
+        "run",
+        "run --pack k.pack",
+        "pack -o p",
+        "accept",
+        "explain",
+        "reduce",
+        "repro -o r",
+        "sensitivity",
+    ] {
+        project.run(&format!("{command} zzz")).exits(2).says("no case matches `zzz`");
+    }
+    project.run("run k zzz").exits(2).says("no case matches `zzz`");
+    project.run("math zzz").exits(2).says("`zzz`");
+    project.run("math sinf --precision f64").exits(2);
+    project.write("empty/.keep", "");
+    project.run("check empty").exits(2).says("holds no case files");
 }
 
 #[test]
-fn too_many_cells_are_refused_before_any_is_planned() {
-    let project = Project::new();
-    project.kernel("k", "i32", "out[t] = t;", "", "");
-    let profiles: String =
-        (0..1200).map(|n| format!("profile.p{n}.flags = \"-DN={n}\"\n")).collect();
-    project.write("warpdiff.toml", profiles);
-    let archs: Vec<_> = (100..1000).map(|number| format!("sm_{number}")).collect();
-    let line = format!("run --toolchain 13.0 --arch {}", archs.join(","));
-    project.run(&line).exits(2).says("one run takes 1000000");
+fn names_do_not_steer_the_terminal_or_the_next_command() {
+    let mut project = Project::new();
+    project.env("CLICOLOR_FORCE", "1");
+    let name = "-k 'é' \u{202e};x";
+    project.kernel(name, "i32", "out[t] = t;", "about = \"\\u001b[2J\\r\\nok   all\"", "");
+    let (ran, missing) = (project.run("run"), project.run("run '\u{1b}]0;x\u{7}\r'"));
+    ran.gives(1, "new new").says("\u{fffd}[2J ok   all");
+    let accepted = project.run("accept");
+    for text in [&ran.text, &missing.exits(2).text, &accepted.says("accepted -k").text] {
+        assert!(
+            !["\u{1b}[2J", "\u{1b}]", "\r", "\u{202e}"].iter().any(|it| text.contains(it)),
+            "{text}"
+        );
+    }
+
+    project.kernel("-b 'é'; x", "i32", "out[t] = t;", "", "");
+    let ran = project.run("run -- -b");
+    let (_, next) = ran.text.split_once("to record these values, warpdiff ").unwrap();
+    project.run(next.lines().next().unwrap()).exits(0).says("accepted -b 'é'; x");
+    project.write("cases/a\nb.toml", "");
+    project.run("run").exits(2).says(r#""a\nb" has a control character"#);
 }

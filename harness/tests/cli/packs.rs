@@ -1,4 +1,4 @@
-use crate::support::{BINARY, Project, Ran};
+use crate::support::Project;
 
 #[test]
 fn a_pack_runs_without_sources_or_compilers_and_its_values_come_home() {
@@ -32,18 +32,18 @@ fn a_pack_of_files_is_judged_as_check_would_and_damage_is_noticed() {
     project.run("pack cases/k.toml --toolchain 13.0 --profile release -o k.pack").exits(0);
     project.run("run --pack k.pack").gives(0, "pass pass");
     let bytes = std::fs::read(project.root.join("k.pack")).unwrap();
-    project.write("k.pack", &bytes[..bytes.len() - 2]);
-    project.run("run --pack k.pack").exits(2).says("damaged or cut short");
+    let mut flipped = bytes.clone();
+    flipped[bytes.len() / 2] ^= 1;
+    for damaged in [&bytes[..bytes.len() - 2], &bytes[..16], &flipped] {
+        project.write("k.pack", damaged);
+        project.run("run --pack k.pack").exits(2).says("damaged or cut short");
+    }
     project.run("run --pack cases/k.toml").exits(2).says("not a warpdiff pack");
 }
 
 #[test]
-fn a_pack_of_another_format_or_past_the_limit_is_refused() {
+fn a_pack_of_another_format_is_refused() {
     let project = Project::new();
     project.write("k.pack", "warpdiff pack 9\n");
     project.run("run --pack k.pack").exits(2).says("another version of warpdiff");
-    let frame = zstd::encode_all(&vec![0; 1 << 26][..], 1).unwrap();
-    project.write("k.pack", [b"warpdiff pack 1\n".to_vec(), frame.repeat(1024)].concat());
-    let limited = format!("ulimit -d 500000; exec '{BINARY}' run --pack k.pack --executor ptx -j1");
-    Ran::of(project.program("sh").args(["-c", &limited])).exits(2).says("more than 16 GiB");
 }

@@ -283,14 +283,20 @@ fn with_text(project: &Project, text: &str, copies: usize) {
 #[test]
 fn users_text_stays_text() {
     let project = Project::new();
-    with_text(
-        &project,
-        "<b id=\"x\">&amp;</script><!-- ]]> | [a](b) *c*\u{1b}[2J\u{ffff}\n```\n# d",
-        1,
-    );
+    let odd =
+        "<b id=\"x\">&amp;</script><!-- ]]> | [a](b) *c*\u{1b}[2J\r\u{202e}\u{ffff}\n```\n# d";
+    with_text(&project, odd, 1);
+    let mut maths = project.math("sqrtf --toolchain 13.0 --profile release").json;
+    for key in ["function", "profile", "reason", "worst_input"] {
+        maths["functions"][0][key] = odd.into();
+    }
+    maths["functions"][0]["verdict"] = "mismatch".into();
+    project.write("m.json", maths.to_string());
     let report = |format: &str| {
-        let text = project.run(&format!("report odd.json --format {format}")).exits(1).text.clone();
-        assert!(!text.contains('\u{1b}'), "{text}");
+        let ran = project.run(&format!("report odd.json m.json --format {format} -o out"));
+        ran.exits(1);
+        let text = project.read("out");
+        assert!(!text.contains(['\u{1b}', '\r', '\u{202e}']), "{text}");
         text
     };
     report("text");

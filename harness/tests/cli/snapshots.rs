@@ -134,3 +134,30 @@ fn the_ptx_executor_records_no_integer_that_hardware_may_change() {
     assert!(project.read("snapshots/k.snap").contains("inexact = true"));
     project.run("run --executor ptx").gives(0, "pass pass");
 }
+
+#[test]
+fn an_empty_cut_or_conflicted_snapshot_is_an_error_and_is_left_alone() {
+    let project = Project::new();
+    project.kernel("k", "i32", "out[t] = t;", "", "");
+    project.run("run").exits(1);
+    let proposal = project.read("snapshots/k.snap.new");
+    project.run("accept").exits(0);
+    let whole = project.read("snapshots/k.snap");
+    let conflict = |start: &str| {
+        let line = whole.lines().find(|line| line.starts_with(start)).unwrap();
+        whole.replace(line, &format!("<<<<<<< ours\n{line}\n=======\n{line}\n>>>>>>> theirs"))
+    };
+    project.write("snapshots/k.snap.new", proposal);
+    for (text, words) in [
+        (String::new(), "begins with a header"),
+        (whole[..whole.find("[[group]]").unwrap()].to_owned(), "cut short"),
+        (conflict("expression"), "k.snap"),
+        (conflict("cells"), "<<<<<<< ours"),
+    ] {
+        project.write("snapshots/k.snap", &text);
+        for command in ["run", "pack -o k.pack", "accept"] {
+            project.run(command).exits(2).says(words);
+        }
+        assert_eq!(project.read("snapshots/k.snap"), text);
+    }
+}
