@@ -13,6 +13,7 @@ mod hunting;
 mod isolation;
 mod judging;
 mod kernels;
+mod layers;
 mod limits;
 mod math;
 mod nightly;
