@@ -16,6 +16,17 @@ pub fn join(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().collect::<Vec<_>>().join(", ")
 }
 
+/// Names and messages come from users' files and programs. They must not steer the terminal, break
+/// XML, or turn the direction of the text that follows them.
+pub fn harmless(text: &str) -> String {
+    let is_unfit = |c: char| match c {
+        '\n' | '\t' => false,
+        '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => true,
+        _ => c.is_control(),
+    };
+    text.replace("\r\n", "\n").replace(is_unfit, "\u{fffd}")
+}
+
 /// Words as a shell must be given them.
 pub fn quote(words: impl IntoIterator<Item: AsRef<str>>) -> String {
     let plain = |c: char| c.is_ascii_alphanumeric() || "-_=+.,/:@%".contains(c);
@@ -24,6 +35,18 @@ pub fn quote(words: impl IntoIterator<Item: AsRef<str>>) -> String {
         word => format!("'{}'", word.replace('\'', r"'\''")),
     });
     quoted.collect::<Vec<_>>().join(" ")
+}
+
+/// A name as a key, with quotes if it needs them.
+pub fn toml_key(name: &str) -> String {
+    let is_bare =
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    if is_bare { name.to_owned() } else { toml_string(name) }
+}
+
+/// Always on one line. JSON's escapes are TOML's too, but TOML also wants DEL escaped.
+pub fn toml_string(text: &str) -> String {
+    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
 }
 
 /// The lines of a long list, in C++ or TOML.
