@@ -15,6 +15,8 @@ use crate::value::{Array, Value};
 
 /// The largest file that is compared by its contents. A larger one is too much to hold for every cell.
 const LARGEST: usize = 4 * OUTPUT_LIMIT;
+/// The most in all the files of a run that are compared by their contents.
+const MOST_BYTES: u64 = 4 << 30;
 
 /// The files under a folder, each with what changes when it is written.
 pub(super) struct Listing(HashMap<PathBuf, (u64, i64, i64)>);
@@ -47,18 +49,23 @@ impl Listing {
         rules: &[(Glob, Reading)],
         timeout: Duration,
     ) -> Result<Result<Vec<(String, Value)>, Failure>> {
+        let reading = |path: &Path| {
+            rules.iter().find(|(glob, _)| glob.matches(path)).map(|(_, reading)| reading)
+        };
+        let mut written = Listing::of(folder)?.0;
+        written.retain(|path, stamp| self.0.get(path) != Some(stamp));
+        let held = written.iter().filter(|(path, _)| reading(path) != Some(&Reading::Skip));
+        let sizes = held.map(|(_, (len, ..))| *len).filter(|len| *len <= LARGEST as u64);
+        if sizes.sum::<u64>() > MOST_BYTES {
+            let gib = MOST_BYTES >> 30;
+            let why =
+                format!("its files are over the limit of {gib} GiB; `--skip` leaves some out");
+            return Ok(Err(Failure::new(Verdict::Fault, why)));
+        }
         let mut values = Vec::new();
-        for (path, (len, ..)) in Listing::of(folder)?
-            .0
-            .into_iter()
-            .filter(|(path, stamp)| self.0.get(path) != Some(stamp))
-        {
+        for (path, (len, ..)) in written {
             let name = Path::new(".").join(&path).display().to_string();
-            let value = match rules
-                .iter()
-                .find(|(glob, _)| glob.matches(&path))
-                .map(|(_, reading)| reading)
-            {
+            let value = match reading(&path) {
                 Some(Reading::Skip) => continue,
                 Some(Reading::Convert(line)) => convert(line, &name, folder, timeout)?,
                 _ if len > LARGEST as u64 => {

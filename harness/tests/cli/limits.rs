@@ -55,7 +55,9 @@ fn ptx_that_nests_too_deeply_is_skipped() {
 }
 
 #[test]
-fn a_program_that_prints_without_end_is_a_fault() {
+fn a_program_that_prints_or_writes_without_end_is_a_fault() {
     let project = Project::new();
     capped(&project, &project.as_program("yes")).exits(1).says("more than the limit of 64 MiB");
+    let check = project.as_program("truncate -s 200M $(seq 21)");
+    capped(&project, &check).exits(1).says("over the limit of 4 GiB");
 }
