@@ -9,7 +9,7 @@ use super::twins::{Standard, Twins};
 use super::{Evidence, Finding, Judge, Judgement, Key, Proposal, Record, Reference, Stored};
 use crate::execute::{Executor, Output, Outputs};
 use crate::suite::{Case, Verdict};
-use crate::value::{Allowance, FloatMode, Grade, Tolerance};
+use crate::value::{Allowance, FloatMode, Grade, Tolerance, Value};
 
 pub(super) struct Comparison<'a> {
     judge: &'a Judge<'a>,
@@ -172,16 +172,26 @@ impl<'a> Comparison<'a> {
             _ if standing == Some(Standing::Orphan) => inconclusive(
                 "an output has only the baseline to judge it, and that was not selected or gave nothing",
             ),
-            _ if is_new => (Verdict::New, Some("has neither `expect` nor a snapshot".to_owned())),
+            _ if is_new && (!self.is_idle() || self.case.is_self_checking()) => {
+                (Verdict::New, Some("has neither `expect` nor a snapshot".to_owned()))
+            }
             _ if standing == Some(Standing::Root) && is_alone() => {
                 inconclusive("no other cell gave anything to compare with")
             }
-            _ if self.outputs.is_empty() && !self.case.is_self_checking() => inconclusive(
+            _ if self.is_idle() && !self.case.is_self_checking() => inconclusive(
                 "the launches changed no buffer and printed nothing; if they only assert, write `verdict = \"pass\"`",
             ),
             Some(Grade::Tolerated) => (Verdict::WithinTolerance, Some(told(Grade::Tolerated))),
             None => (Verdict::Pass, None),
         }
+    }
+
+    /// Whether every output is an input as it was given, which no answer says that it should be.
+    fn is_idle(&self) -> bool {
+        self.outputs.iter().all(|(name, output)| {
+            let is_same = |input| matches!(&*output.value, Value::Array(array) if array == input);
+            !self.case.expect.contains_key(name) && self.case.input(name).is_some_and(is_same)
+        })
     }
 
     /// Whether `expect` leaves the output no room to drift, so that a snapshot would add nothing.
