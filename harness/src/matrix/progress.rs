@@ -88,7 +88,11 @@ impl<'a> Progress<'a> {
         if let Some((gpu, root)) = gpu.zip(root) {
             (1..case.repeat).try_for_each(|_| self.run_again(gpu, root, false))?;
         }
-        let judge = |judge: &Judge| (judge.judge(), judge.remarks());
+        let judge = |judge: &Judge| {
+            let mut judgements = judge.judge();
+            snapshot.iter().for_each(|snapshot| snapshot.doubt_if_edited(case, &mut judgements));
+            (judgements, judge.remarks())
+        };
         let (mut evidence, (mut judgements, mut remarks)) = self.with_judge(baseline, judge);
         if let Some(gpu) = gpu
             && self.run_failures_again(gpu, &judgements)?

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::judge::{Evidence, Judgement, Key, Proposal, Record, Records};
-use crate::suite::Case;
+use crate::judge::{Evidence, Finding, Judgement, Key, Proposal, Record, Records, Reference};
+use crate::suite::{Case, Verdict};
 
 /// A case's recorded outputs. As data it is the body of its file, whose format is stable.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -80,6 +80,36 @@ impl Snapshot {
     /// Whether the case has not been edited since.
     pub fn is_of(&self, case: &Case) -> bool {
         self.fingerprint == Some(case.fingerprint)
+    }
+
+    /// Samples stand for a whole output only while the case is the one that they were taken from: an
+    /// edit changes every cell alike, so the baseline cannot show what lies between them.
+    pub fn doubt_if_edited(&self, case: &Case, judgements: &mut [Judgement]) {
+        let is_unseen = |finding: &&Finding| {
+            matches!(finding.against, Reference::Snapshot(_))
+                && finding.difference.sampled
+                && !case.expect.contains_key(&finding.output)
+        };
+        for judgement in judgements.iter_mut().filter(|_| !self.is_of(case)) {
+            let found = judgement.findings.iter().find(is_unseen);
+            let Some(finding) = found.filter(|_| judgement.verdict == Verdict::WithinTolerance)
+            else {
+                continue;
+            };
+            let why = format!(
+                "`{}` differs from a snapshot that keeps only samples of it, and the case has been edited since",
+                finding.output
+            );
+            (judgement.verdict, judgement.reason) = match &mut judgement.proposal {
+                Proposal::Values { wanted, .. } => {
+                    *wanted = true;
+                    (Verdict::Mismatch, Some(why))
+                }
+                _ => {
+                    (Verdict::Inconclusive, Some(why + "; delete it and record it again on a GPU"))
+                }
+            };
+        }
     }
 }
 

@@ -74,6 +74,24 @@ fn a_changed_case_does_not_pass_against_its_old_snapshot() {
 }
 
 #[test]
+fn an_edit_does_not_hide_between_the_samples_of_another_architectures_snapshot() {
+    let project = Project::new();
+    let run = |body: &str, arch: &str| {
+        project.kernel("k", "f32", &format!("for (int i = t; i < 2048; i += 4) {body}"), "", "");
+        project
+            .write("cases/k.toml", project.read("cases/k.toml").replace("len = 4", "len = 2048"));
+        project.run(&format!("run --executor ptx --arch {arch}"))
+    };
+    run("out[i] = i;", "sm_90").gives(1, "new new");
+    project.run("accept").exits(0);
+    run("out[i] = +i;", "sm_80").gives(0, "pass pass");
+    let edited = "out[i] = i == 1 ? 1e9f : i;";
+    run(edited, "sm_80").gives(1, "mismatch mismatch").says("edited since");
+    project.run("accept").exits(0);
+    run(edited, "sm_80").gives(0, "pass pass");
+}
+
+#[test]
 fn a_run_that_judges_nothing_or_finds_no_gpu_does_not_pass() {
     let mut project = Project::new();
     project.env("CUDA_VISIBLE_DEVICES", "");
