@@ -28,12 +28,25 @@ pub fn test_suite() -> ExitCode {
     let arguments = Arguments::from_args();
     process::stop_children_on_signals();
     match list(&arguments) {
-        Ok(trials) => libtest_mimic::run(&arguments, trials).exit_code(),
+        Ok(trials) => conclude(&arguments, trials),
         Err(error) => {
             Terminal::complain(&error);
             ExitCode::from(error.exit_status())
         }
     }
+}
+
+fn conclude(arguments: &Arguments, trials: Vec<Trial>) -> ExitCode {
+    let conclusion = libtest_mimic::run(arguments, trials);
+    // Cargo gives a filter to every target, so one that was meant for another may select only skips.
+    let is_whole = arguments.filter.is_none() && !arguments.bench && !arguments.ignored;
+    if is_whole && conclusion.num_ignored > 0 && conclusion.num_passed + conclusion.num_failed == 0
+    {
+        let error = Error::Machine("every test was ignored, so no cell was judged".to_owned());
+        Terminal::complain(&error);
+        return ExitCode::from(error.exit_status());
+    }
+    conclusion.exit_code()
 }
 
 /// What every trial shares. nextest lists in every process, so what is costly waits for first use.

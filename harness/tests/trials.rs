@@ -70,7 +70,8 @@ fn a_trial_that_judges_nothing_never_passes(project: Project) {
         "",
         "expect = [0, 1, 2, 3]",
     );
-    test(&project, &[], &[]).exits(0).says("0 passed; 0 failed; 1 ignored");
+    test(&project, &[], &[]).exits(3).says("0 passed; 0 failed; 1 ignored");
+    test(&project, &["k"], &[]).exits(0).says("1 ignored");
     test(&project, &[], &[("NEXTEST", "1")]).exits(101).says("no cell was judged");
 }
 
