@@ -106,6 +106,10 @@ fn excerpt(log: &str) -> String {
             .iter()
             .any(|word| line.contains(word))
     };
+    let wide = log.lines().find(|line| line.ends_with("null character(s) ignored"));
+    if let Some((file, _)) = wide.and_then(|line| line.split_once(':')) {
+        return format!("{file} has null bytes, as UTF-16 does; save it as UTF-8");
+    }
     let first = log.lines().position(|line| !line.starts_with(' ') && is_error(line)).unwrap_or(0);
     let lines = log.lines().skip(first).filter(|line| !line.trim().is_empty());
     lines.take(LINES).collect::<Vec<_>>().join("\n")

@@ -72,6 +72,8 @@ fn a_file_in_another_encoding_is_named_with_its_cause() {
     };
     project.write("r.json", wide(&project.run("run").json.to_string()));
     project.run("report r.json").exits(2).says("r.json: line 1 is not UTF-8");
+    project.write("cases/k.cu", wide(&project.read("cases/k.cu")));
+    project.run("run --profile debug").gives(1, "compile-error").says("k.cu has null bytes");
     resave(&project, "cases/k.toml", "", b"# caf\xe9");
     project.run("run").exits(2).says("k.toml: line 12 is not UTF-8");
     project.write("warpdiff.toml", wide("timeout = 1"));
