@@ -1,12 +1,14 @@
 //! Turns `warpdiff.toml` and case files into checked cases and profiles.
 
 mod argument;
+mod blank;
 mod buffer;
 mod builtin;
 mod case;
 mod case_file;
 mod codegen;
 mod config;
+mod fingerprint;
 mod flags;
 mod function;
 mod known_bug;

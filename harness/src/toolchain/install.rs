@@ -76,7 +76,8 @@ pub fn remove(release: Release) -> Result<Vec<Release>> {
         let found = entry.file_name().to_string_lossy().parse().ok();
         if let Some(found) = found.filter(|found| release.includes(*found)) {
             // Moved first, so that no one finds half a toolchain.
-            fs::rename(entry.path(), bin.path().join(entry.file_name())).cannot("remove", &entry.path())?;
+            fs::rename(entry.path(), bin.path().join(entry.file_name()))
+                .cannot("remove", &entry.path())?;
             removed.push(found);
         }
     }
@@ -139,7 +140,8 @@ fn try_out(root: &Path, stage: &Path) -> Result<()> {
     let build = toolchain.command().folder(stage).args(toolchain.flags([]).words());
     let build = build.args(["probe.cu", "-o", "probe"]).env("TMPDIR", stage);
     let finished = build.run(client::TIMEOUT)?;
-    let failure = || Error::Machine(client::failure(&build, &finished, "a test program does not build"));
+    let failure =
+        || Error::Machine(client::failure(&build, &finished, "a test program does not build"));
     finished.succeeded().then_some(()).ok_or_else(failure)
 }
 

@@ -25,9 +25,7 @@ impl Toolchain {
         // Other libraries have stubs too, which cannot run.
         let folders =
             folders.filter(|folder| folder.ends_with("stubs") == (library == Library::Driver));
-        folders
-            .map(|folder| folder.join(file_name(library)))
-            .find(|path| path.exists())
+        folders.map(|folder| folder.join(file_name(library))).find(|path| path.exists())
     }
 
     /// Installs those of `libraries` that it lacks. `starting` is called before each download.

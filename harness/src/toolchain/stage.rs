@@ -50,7 +50,8 @@ pub(super) fn take_turn(name: &str) -> Result<Lock> {
 /// stay for the next sweep.
 pub(super) fn sweep() -> Result<()> {
     let _lock = files::lock_folder(&staging()?)?;
-    let mut walk = walkdir::WalkDir::new(staging()?).min_depth(2).max_depth(2).into_iter().flatten();
+    let mut walk =
+        walkdir::WalkDir::new(staging()?).min_depth(2).max_depth(2).into_iter().flatten();
     while let Some(stage) = walk.find(|entry| entry.file_type().is_dir()) {
         // On a full disk there may be no room to create the file, so a missing one means no owner.
         let owner = File::options().write(true).open(stage.path().join(OWNER));

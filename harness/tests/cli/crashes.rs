@@ -9,12 +9,12 @@ use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
 use crate::support::{ONE_CELL, Project, Ran, nvcc};
 
-fn start(project: &Project, line: &str) -> Child {
+pub fn start(project: &Project, line: &str) -> Child {
     project.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
 }
 
 /// Again and again: `reset`, run `line` and kill it at a random point of its usual time, `check`.
-fn kill_at_random(project: &Project, line: &str, reset: impl Fn(), check: impl Fn()) {
+pub fn kill_at_random(project: &Project, line: &str, reset: impl Fn(), check: impl Fn()) {
     let kills = std::env::var("WARPDIFF_TEST_KILLS").map_or(3, |text| text.parse().unwrap());
     reset();
     let started = Instant::now();

@@ -31,7 +31,8 @@ fn with_client(script: &str) -> Project {
     project.write("tmp/.keep", "");
     project.env("TMPDIR", project.root.join("tmp"));
     project.env("WARPDIFF_HOME", project.root.join("home"));
-    project.env("TARGET", if cfg!(target_arch = "aarch64") { "sbsa-linux" } else { "x86_64-linux" });
+    project
+        .env("TARGET", if cfg!(target_arch = "aarch64") { "sbsa-linux" } else { "x86_64-linux" });
     let path = format!("{}:{}", project.root.join("bin").display(), std::env::var("PATH").unwrap());
     project.env("PATH", path);
     ["bin/pip3", "bin/micromamba"].iter().for_each(|client| project.script(client, script));
@@ -70,13 +71,18 @@ fn a_killed_install_is_whole_or_absent_and_the_next_clears_up() {
     let project = with_client(CLIENT);
     for (series, release) in [("13.9", "13.9.1"), ("12.7", "12.7.1")] {
         let reset = || drop(std::fs::remove_dir_all(project.root.join("home")));
-        kill_at_random(&project, &format!("toolchain install {series} --with cublas"), reset, || {
-            is_installed(&project, release);
-            // Under another name than the one that was killed.
-            project.run(&format!("toolchain install {release} --with cublas")).exits(0);
-            assert!(is_installed(&project, release));
-            assert_no_leftovers(&project, release);
-        });
+        kill_at_random(
+            &project,
+            &format!("toolchain install {series} --with cublas"),
+            reset,
+            || {
+                is_installed(&project, release);
+                // Under another name than the one that was killed.
+                project.run(&format!("toolchain install {release} --with cublas")).exits(0);
+                assert!(is_installed(&project, release));
+                assert_no_leftovers(&project, release);
+            },
+        );
     }
 }
 
@@ -84,7 +90,8 @@ fn a_killed_install_is_whole_or_absent_and_the_next_clears_up() {
 fn rival_installs_do_not_clear_each_other_away() {
     let project = with_client(CLIENT);
     let names = ["13.9", "13.9.1", "latest", "13.9"];
-    let rivals = names.map(|name| start(&project, &format!("toolchain install {name} --with cublas")));
+    let rivals =
+        names.map(|name| start(&project, &format!("toolchain install {name} --with cublas")));
     assert_eq!(rivals.map(|mut rival| rival.wait().unwrap().code()), [Some(0); 4]);
     assert!(is_installed(&project, "13.9.1"));
     assert_no_leftovers(&project, "13.9.1");

@@ -112,6 +112,15 @@ fn a_move_is_told_as_failures_fixes_drift_and_cost() {
     );
     assert_eq!(junit(&project.run("report r.json --format junit").text).len(), 14);
 
+    project.run("report r.json -o move.json").exits(1);
+    let moved: Value = project.read("move.json").parse().unwrap();
+    let changes =
+        moved["pairs"].as_array().unwrap().iter().map(|it| it["change"].as_str().unwrap());
+    assert_eq!(
+        Vec::from_iter(changes).join(" "),
+        "new-failure drift drift new-failure same fix not-compared"
+    );
+
     project.run("report r.json -o page.html").exits(1);
     let blocks = panel(&project.read("page.html"), "breaks, 13.5.79 release");
     let code =
@@ -283,14 +292,20 @@ fn with_text(project: &Project, text: &str, copies: usize) {
 #[test]
 fn users_text_stays_text() {
     let project = Project::new();
-    with_text(
-        &project,
-        "<b id=\"x\">&amp;</script><!-- ]]> | [a](b) *c*\u{1b}[2J\u{ffff}\n```\n# d",
-        1,
-    );
+    let odd =
+        "<b id=\"x\">&amp;</script><!-- ]]> | [a](b) *c*\u{1b}[2J\r\u{202e}\u{ffff}\n```\n# d";
+    with_text(&project, odd, 1);
+    let mut maths = project.math("sqrtf --toolchain 13.0 --profile release").json;
+    for key in ["function", "profile", "reason", "worst_input"] {
+        maths["functions"][0][key] = odd.into();
+    }
+    maths["functions"][0]["verdict"] = "mismatch".into();
+    project.write("m.json", maths.to_string());
     let report = |format: &str| {
-        let text = project.run(&format!("report odd.json --format {format}")).exits(1).text.clone();
-        assert!(!text.contains('\u{1b}'), "{text}");
+        let ran = project.run(&format!("report odd.json m.json --format {format} -o out"));
+        ran.exits(1);
+        let text = project.read("out");
+        assert!(!text.contains(['\u{1b}', '\r', '\u{202e}']), "{text}");
         text
     };
     report("text");
