@@ -54,3 +54,22 @@ pub(super) fn own_ptxas(nvcc: &Path, release: Release) -> Option<PathBuf> {
     };
     is_alike.then_some(ptxas)
 }
+
+/// nvcc's wheel asks for no particular release of the wheel with cicc, so in a Python environment the
+/// two can differ, and results would bear the wrong release's name.
+pub(super) fn check_front_end(root: &Path, release: Release) -> Result<(), String> {
+    static WHEEL: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^nvidia_nvvm-(\d+\.\d+)\..*dist-info$"));
+    let packages = root.parent().filter(|folder| folder.ends_with("nvidia")).and_then(Path::parent);
+    let entries = packages.and_then(|folder| folder.read_dir().ok()).into_iter().flatten();
+    let series = |entry: std::fs::DirEntry| {
+        WHEEL.captures(entry.file_name().to_str()?)?[1].parse::<Release>().ok()
+    };
+    match entries.flatten().find_map(series) {
+        Some(other) if !other.includes(release) => Err(format!(
+            "nvcc {release} has the front end of {other}; `pip install 'nvidia-nvvm=={}.*'` mends that",
+            release.series()
+        )),
+        _ => Ok(()),
+    }
+}

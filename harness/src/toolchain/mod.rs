@@ -21,7 +21,7 @@ pub use environment::{STAGE_VARIABLES, environment_flags};
 pub use host::Host;
 pub use install::{LICENCE, can_install, install, remove};
 
-use environment::{bare_nvcc, own_ptxas};
+use environment::{bare_nvcc, check_front_end, own_ptxas};
 
 use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
@@ -42,7 +42,7 @@ pub struct Toolchain {
     /// The ptxas beside nvcc. Without one, every build goes through nvcc.
     pub ptxas: Option<PathBuf>,
     pub nvdisasm: Option<PathBuf>,
-    /// The host compiler, or why there is none that the release accepts.
+    /// The host compiler, or why the toolchain cannot be used, as when it accepts none.
     pub host: Result<Host, String>,
     archs: Vec<Arch>,
     /// Changes whenever a part of the toolchain does.
@@ -80,7 +80,7 @@ impl Toolchain {
             .collect();
 
         let root = root_of(&nvcc);
-        let host = host::choose(root, release);
+        let host = check_front_end(root, release).and_then(|()| host::choose(root, release));
         let parts = [
             "bin/nvcc",
             "bin/nvcc.profile",
@@ -174,7 +174,9 @@ impl Toolchain {
     }
 
     pub fn supports(&self, arch: Arch) -> bool {
-        self.archs.iter().any(|known| known.number == arch.number)
+        // `--list-gpu-code` leaves out the suffixes, and families came with 12.9.
+        (self.release >= Release::new(12, 9) || !arch.to_string().ends_with('f'))
+            && self.archs.iter().any(|known| known.number == arch.number)
     }
 
     /// Folders that hold the toolchain's shared libraries.

@@ -56,6 +56,24 @@ fn a_ptxas_of_another_release_is_not_taken_for_nvccs_own() {
 }
 
 #[test]
+fn wheels_of_two_releases_are_not_taken_for_one() {
+    let project = multiply_and_subtract();
+    project
+        .script("site/nvidia/cu13/bin/nvcc", &format!("exec '{}' \"$@\"", nvcc("13.0").display()));
+    project.write("site/nvidia_nvvm-13.2.51.dist-info/METADATA", "");
+    let ran = project.run("check cases/k.toml --toolchain ./site/nvidia/cu13");
+    ran.exits(3).says("nvcc 13.0.88 has the front end of 13.2");
+}
+
+#[test]
+fn a_family_of_architectures_is_skipped_before_there_were_any() {
+    let project = multiply_and_subtract();
+    project.script("old/bin/nvcc", "echo 'release 12.8, V12.8.93' sm_100");
+    let ran = project.run("check cases/k.toml --toolchain ./old --profile debug --arch sm_100f");
+    ran.gives(3, "skipped").says("cannot build for sm_100f");
+}
+
+#[test]
 fn an_nvcc_that_could_not_find_its_own_parts_is_refused() {
     let project = multiply_and_subtract();
     project.script("a:b/bin/nvcc", &format!("exec '{}' \"$@\"", nvcc("13.0").display()));

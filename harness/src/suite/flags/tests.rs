@@ -108,3 +108,18 @@ fn nvrtc_gets_one_item_to_a_word_and_nothing_about_host_code() {
     let words = ["-Ia", "-Ib", "-DX=1", "-DY=\"2,3\"", "--diag-suppress=177", "-use_fast_math"];
     assert_eq!(own.for_nvrtc(), words);
 }
+
+#[test]
+fn ptxas_is_told_what_nvcc_would_tell_it() {
+    let (toolchain, source) = (install("13.5".parse().ok(), || {}).unwrap(), "/dev/null");
+    for text in
+        ["-G", "-G -dopt on", "-G -Ofc max", "-Ofc min", "-lineinfo -fmad=false -Xptxas -O1,-v"]
+    {
+        let start = ["-dryrun", "-cubin", "-x", "cu", source];
+        let steps = said(toolchain.command().args(start).args(flags(text).words()));
+        let line =
+            pattern(r#"(?m)^#\$ ptxas .*-m64([^"]*)"#).captures(&steps).unwrap()[1].to_owned();
+        let told = flags(text).for_ptxas().join(" ").replace("-Ofc ", "--Ofast-compile=");
+        assert_eq!(Flags::words_in(&line).join(" "), told, "{text}");
+    }
+}
