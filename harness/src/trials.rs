@@ -86,39 +86,29 @@ fn list(arguments: &Arguments) -> Result<Vec<Trial>> {
         .map(|wanted| (wanted, OnceLock::new()))
         .collect();
     let context = Arc::new(Context { suite, choices, executor, releases, engine: OnceLock::new() });
+    let skips = Skips::new(&context)?;
 
-    let name =
-        |path: &str, wanted: &Wanted| format!("{}::{}", path.replace('/', "::"), wanted.label);
+    let labels: Vec<String> =
+        context.releases.iter().map(|(wanted, _)| wanted.label.to_string()).collect();
+    let names = |path: &str| {
+        let path = path.replace('/', "::");
+        labels.iter().map(move |label| format!("{path}::{label}"))
+    };
     let is_chosen = |name: String| {
         !arguments.is_filtered_out(&Trial::test(name, || Ok(())).with_ignored_flag(true))
     };
-    let is_needed = |file: &PathBuf| {
-        context
-            .releases
-            .iter()
-            .any(|(wanted, _)| is_chosen(name(&context.suite.path_of(file), wanted)))
+    let suite = &context.suite;
+    let needed = suite.files.iter().filter(|(_, file)| names(&suite.path_of(file)).any(is_chosen));
+    let trials_of = |case: Case| {
+        let case = Arc::new(case);
+        let trial = |(index, name): (usize, String)| {
+            let skip = skips.is_sure(&case, index);
+            let (context, case) = (Arc::clone(&context), Arc::clone(&case));
+            Trial::ignorable_test(name, move || context.run(&case, index)).with_ignored_flag(skip)
+        };
+        names(&case.path).enumerate().map(trial).collect::<Vec<_>>()
     };
-    let needed: Vec<String> = context
-        .suite
-        .files
-        .iter()
-        .filter(|(_, file)| is_needed(file))
-        .map(|(name, _)| name.clone())
-        .collect();
-    let cases = if needed.is_empty() { Vec::new() } else { context.suite.cases(&needed)? };
-
-    let mut trials = Vec::new();
-    for case in cases.into_iter().map(Arc::new) {
-        for (index, (wanted, _)) in context.releases.iter().enumerate() {
-            let skip = context.known_skip(&case, wanted)?;
-            let (context, case, name) =
-                (Arc::clone(&context), Arc::clone(&case), name(&case.path, wanted));
-            trials.push(
-                Trial::ignorable_test(name, move || context.run(&case, index))
-                    .with_ignored_flag(skip),
-            );
-        }
-    }
+    let trials = suite.load(needed.collect(), trials_of)?.into_iter().flatten().collect();
     // Why a toolchain is missing, since the list of ignored tests cannot say.
     for slot in context
         .releases
@@ -131,31 +121,43 @@ fn list(arguments: &Arguments) -> Result<Vec<Trial>> {
     Ok(trials)
 }
 
-impl Context {
-    /// Whether a trial is sure to judge nothing. nextest can show a skip only if it is known now.
-    fn known_skip(&self, case: &Case, wanted: &Wanted) -> Result<bool> {
-        let may_have_gpu = self.executor != ExecutorChoice::Ptx && execute::is_driver_present();
+/// Tells which trials are sure to judge nothing. nextest can show a skip only if it is known now.
+struct Skips<'a> {
+    context: &'a Context,
+    falls_back: bool,
+    /// Finding the GPU's architecture takes too long for a listing, so any might be it.
+    is_arch_open: bool,
+    axes: Axes,
+    slots: Vec<Option<Slot>>,
+}
+
+impl Skips<'_> {
+    fn new(context: &Context) -> Result<Skips<'_>> {
+        let Context { suite, choices, executor, releases, .. } = context;
+        let may_have_gpu = *executor != ExecutorChoice::Ptx && execute::is_driver_present();
         let falls_back =
-            !may_have_gpu && matches!(self.executor, ExecutorChoice::Auto | ExecutorChoice::Ptx);
-        // Finding the GPU's architecture takes too long for a listing, so any might be it.
-        let is_arch_open =
-            may_have_gpu && self.choices.archs.is_empty() && self.suite.config.archs.is_empty();
-        let mut axes = self.choices.axes(&self.suite.config, || Ok(Arch::DEFAULT))?;
+            !may_have_gpu && matches!(executor, ExecutorChoice::Auto | ExecutorChoice::Ptx);
+        let mut axes = choices.axes(&suite.config, || Ok(Arch::DEFAULT))?;
         axes.profiles.retain(|profile| !(falls_back && profile.jit));
-        let finds_its_own = case.project().is_some() && self.executor != ExecutorChoice::Ptx;
-        let needs_gpu = case.needs_gpu || (case.kernel().is_none() && !finds_its_own);
-        Ok(match wanted.at_hand() {
-            Some(Slot { toolchain: Err(_), .. }) => !wanted.is_required(),
-            _ if axes.profiles_for(case).is_empty() || (falls_back && needs_gpu) => true,
-            Some(slot) if !is_arch_open => {
-                crate::plan::plan(case, &Axes { toolchains: vec![slot], ..axes }, false)
-                    .iter()
-                    .all(|(_, recipe)| recipe.is_err())
-            }
-            _ => false,
-        })
+        let slots = releases.iter().map(|(wanted, _)| wanted.at_hand()).collect();
+        let is_arch_open = may_have_gpu && !axes.archs_chosen;
+        Ok(Skips { context, falls_back, is_arch_open, axes, slots })
     }
 
+    fn is_sure(&self, case: &Case, release: usize) -> bool {
+        let finds_its_own =
+            case.project().is_some() && self.context.executor != ExecutorChoice::Ptx;
+        let needs_gpu = case.needs_gpu || (case.kernel().is_none() && !finds_its_own);
+        match &self.slots[release] {
+            Some(Slot { toolchain: Err(_), .. }) => !self.context.releases[release].0.is_required(),
+            _ if self.falls_back && needs_gpu => true,
+            Some(slot) if !self.is_arch_open => !self.axes.can_build(case, slot),
+            _ => self.axes.profiles_for(case).is_empty(),
+        }
+    }
+}
+
+impl Context {
     fn slot(&self, index: usize) -> Result<Slot> {
         let (wanted, slot) = &self.releases[index];
         let mut listener = |event: Event| {

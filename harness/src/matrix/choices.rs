@@ -59,7 +59,14 @@ impl Choices {
                 .chain(baseline.iter().map(|choice| (choice, true)))
         };
         let needs_search = choices().any(|(choice, _)| !matches!(choice, ToolchainChoice::Path(_)));
-        let mut present = if needs_search { Toolchain::find_all()? } else { Vec::new() };
+        let is_wanted = |found: Release| {
+            choices().any(|(choice, _)| match choice {
+                ToolchainChoice::All => true,
+                ToolchainChoice::Release(release) => release.includes(found),
+                ToolchainChoice::Path(_) => false,
+            })
+        };
+        let mut present = if needs_search { Toolchain::find(is_wanted)? } else { Vec::new() };
 
         let mut wanted: Vec<Wanted> = Vec::new();
         for (choice, is_required) in choices() {

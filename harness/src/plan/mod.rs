@@ -43,6 +43,16 @@ impl Axes {
         case.variant_names().len() * self.profiles_for(case).len()
     }
 
+    /// Whether any cell of the case on this toolchain would not be skipped.
+    pub fn can_build(&self, case: &Case, slot: &Slot) -> bool {
+        let (variants, profiles) = (case.variant_names(), self.profiles_for(case));
+        self.archs.iter().any(|&arch| {
+            let arch = (arch, self.archs_chosen);
+            let builds = |variant, profile| plan_cell(case, variant, slot, profile, arch).1.is_ok();
+            variants.iter().any(|variant| profiles.iter().any(|profile| builds(variant, profile)))
+        })
+    }
+
     pub fn profiles_for(&self, case: &Case) -> Vec<&Profile> {
         let is_own_choice = case.project().is_some() && !self.profiles_chosen;
         let is_wanted = |profile: &&Profile| {

@@ -24,6 +24,8 @@ mod writer;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 pub use argument::{Argument, Layout};
 pub use buffer::{Buffer, Contents};
 pub use case::{BASE, Case, DataFile, HOST, Kernel, Kind, Launch, Pattern, Program, STDOUT};
@@ -97,7 +99,16 @@ impl Suite {
 
     /// Reads and checks the cases that match `filters`.
     pub fn cases(&self, filters: &[String]) -> Result<Vec<Case>> {
-        load_all(self.matching(filters)?, &self.config)
+        self.load(self.matching(filters)?, |case| case)
+    }
+
+    /// Reads and checks some of its `files`, and gives what `then` makes of each case.
+    pub fn load<T: Send>(
+        &self,
+        files: Vec<&(String, PathBuf)>,
+        then: impl Fn(Case) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        load_all(files, &self.config, then)
     }
 }
 
@@ -131,26 +142,32 @@ pub fn load_cases(paths: &[PathBuf], config: &Config) -> Result<Vec<Case>> {
     for path in paths {
         files.extend(if path.is_dir() { case_files_in(path)? } else { vec![path.clone()] });
     }
-    load_all(&named(files)?, config)
+    load_all(named(files)?.iter().collect(), config, |case| case)
 }
 
-fn load_all<'a>(
-    files: impl IntoIterator<Item = &'a (String, PathBuf)>,
+fn load_all<T: Send>(
+    files: Vec<&(String, PathBuf)>,
     config: &Config,
-) -> Result<Vec<Case>> {
-    let (mut cases, mut problems) = (Vec::new(), Vec::new());
-    for (name, path) in files {
-        match case_file::load(name, path, config) {
-            Ok(case) => cases.push(case),
-            Err(problem) => problems.push(problem.to_string()),
-        }
+    then: impl Fn(Case) -> T + Sync,
+) -> Result<Vec<T>> {
+    let load = |(name, path): &(String, PathBuf)| case_file::load(name, path, config).map(&then);
+    // Under nextest each process reads one case, which is not worth starting threads for.
+    let loaded: Vec<_> = match files[..] {
+        [one] => vec![load(one)],
+        _ => files.into_par_iter().map(load).collect(),
+    };
+    let problems: Vec<String> =
+        loaded.iter().filter_map(|case| case.as_ref().err()).map(Error::to_string).collect();
+    if problems.is_empty() {
+        loaded.into_iter().collect()
+    } else {
+        Err(Error::Input(problems.join("\n\nerror: ")))
     }
-    if problems.is_empty() { Ok(cases) } else { Err(Error::Input(problems.join("\n\nerror: "))) }
 }
 
 fn case_files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
-    let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
+    let walk = walkdir::WalkDir::new(folder).follow_links(true);
     for entry in walk.into_iter().filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
         let entry = entry.bad_input(folder)?;
         if is_case_file(entry.path())
@@ -163,6 +180,11 @@ fn case_files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     if files.is_empty() {
         return Err(Error::Input(format!("{} holds no case files (*.toml)", files::shown(folder))));
     }
+    // By folder, then name. Comparing the paths themselves would take them apart each time.
+    let in_order = |byte: &u8| if *byte == b'/' { 0 } else { *byte };
+    files.sort_by_cached_key(|path| {
+        Vec::from_iter(path.as_os_str().as_encoded_bytes().iter().map(in_order))
+    });
     Ok(files)
 }
 

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use rayon::prelude::*;
 use regex::Regex;
 
 pub use available::available;
@@ -107,6 +108,11 @@ impl Toolchain {
 
     /// Every toolchain on this machine, one for each release, oldest first.
     pub fn find_all() -> Result<Vec<Arc<Toolchain>>> {
+        Toolchain::find(|_| true)
+    }
+
+    /// The same, less those of our own installs whose release is not wanted. Asking each takes time.
+    pub fn find(is_wanted: impl Fn(Release) -> bool) -> Result<Vec<Arc<Toolchain>>> {
         let within = |folder: &Path, prefix: &str| {
             let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
             let named = entries.filter(|entry| {
@@ -117,6 +123,8 @@ impl Toolchain {
         };
         // For one release the first place wins, and our own installs are known to work.
         let mut places = within(&install::folder()?, "");
+        let named = |place: &PathBuf| place.file_name()?.to_str()?.parse().ok();
+        places.retain(|place| named(place).is_none_or(&is_wanted));
         places.extend(which::which_all("nvcc").into_iter().flatten());
         places.extend(
             ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"]
@@ -134,7 +142,7 @@ impl Toolchain {
             places.extend(within(&sdk.join("cuda"), "1"));
         }
         let mut found: Vec<Toolchain> =
-            places.iter().filter_map(|place| Toolchain::at(place).ok()).collect();
+            places.par_iter().filter_map(|place| Toolchain::at(place).ok()).collect();
         crate::process::check_interrupt()?;
         found.sort_by_key(|toolchain| toolchain.release);
         found.dedup_by_key(|toolchain| toolchain.release);
