@@ -10,6 +10,7 @@ use super::step::{Builder, Reads, Runner, Step, Tool};
 use super::{Blob, Cost, Failure, Halt, Image, Job, cost};
 use crate::error::Result;
 use crate::suite::{Case, Level, Patterns, Resource, Verdict};
+use crate::text::pattern;
 use crate::toolchain::Toolchain;
 
 impl Job<'_> {
@@ -148,8 +149,7 @@ impl Builder {
 
 fn search(language: &str, patterns: &Patterns, code: String) -> Option<String> {
     // Comments and paths are not code, and must neither satisfy a pattern nor trip one.
-    static NOT_CODE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"//.*|\.file.*").expect("a valid pattern"));
+    static NOT_CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"//.*|\.file.*"));
     let code = NOT_CODE.replace_all(&code, "");
     let absent = patterns.required.iter().find(|pattern| !pattern.0.is_match(&code));
     absent.map(|pattern| format!("nothing in the {language} matches `{pattern}`")).or_else(|| {

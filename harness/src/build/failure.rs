@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::process::End;
 use crate::suite::{Library, Stage, Verdict};
+use crate::text::pattern;
 use crate::toolchain::Toolchain;
 
 /// Why a cell gave no outputs.
@@ -18,13 +19,13 @@ pub struct Failure {
     pub message: String,
 }
 
-fn pattern(alternatives: &[&str]) -> Regex {
-    Regex::new(&format!("(?m){}", alternatives.join("|"))).expect("a valid pattern")
+fn any_of(alternatives: &[&str]) -> Regex {
+    pattern(&format!("(?m){}", alternatives.join("|")))
 }
 
 /// Compilers echo the user's source indented, and that must not pass for their own words.
 static CRASH: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
+    any_of(&[
         r"^nvcc error +: .* died .*",
         r"^(ptxas|nvlink|fatbinary) (fatal|error) *: .*[Ii]nternal (compiler )?error.*",
         r"^[^\s:]+(:\d+)*: internal compiler error.*",
@@ -36,7 +37,7 @@ static CRASH: LazyLock<Regex> = LazyLock::new(|| {
 
 /// PTX that is for a later release or architecture.
 static TOO_NEW: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
+    any_of(&[
         r"Unsupported \.version .*",
         r"SM version specified by \.target is higher .*",
         r"Unsupported \.target .*",

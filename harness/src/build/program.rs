@@ -10,6 +10,7 @@ use super::step::{Reads, Step, Tool};
 use super::{Executable, Failure, Halt, Job, Product};
 use crate::generate;
 use crate::suite::{Verdict, is_prebuilt};
+use crate::text::pattern;
 
 /// How nvcc says that device code reaches into another file. The second is only a warning, and
 /// the program that it gives is silently wrong.
@@ -22,7 +23,7 @@ static NEEDS_RDC: LazyLock<Regex> = LazyLock::new(|| {
         "is only allowed on the compute_35 architecture or above",
         "undefined reference to .__cudaRegisterLinkedBinary",
     ];
-    Regex::new(&signs.join("|")).expect("a valid pattern")
+    pattern(&signs.join("|"))
 });
 
 /// Leaves the code as it is, but marks in the cache the objects that were found to need `-rdc`.

@@ -11,6 +11,7 @@ use super::Outcome;
 use crate::error::Result;
 use crate::files;
 use crate::process::Command;
+use crate::text::pattern;
 
 #[derive(Debug, Clone, Copy, PartialEq, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
@@ -40,7 +41,7 @@ static FINDING: LazyLock<Regex> = LazyLock::new(|| {
         r"(Error|Warning): Race reported",
         r"(Barrier|Warp|Warpsync|Malloc/Free) error",
     ];
-    Regex::new(&format!("(?i)^({})", signs.join("|"))).expect("a valid pattern")
+    pattern(&format!("(?i)^({})", signs.join("|")))
 });
 
 /// By default initcheck looks only at global memory, and older releases can do no more.

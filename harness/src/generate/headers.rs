@@ -14,6 +14,9 @@ use crate::error::{Context, Result};
 use crate::suite::Flags;
 use crate::text::{COMMENT_OR_STRING, pattern};
 
+/// gcc refuses to nest headers deeper, so any that are lie under a condition that is false.
+const MAX_DEPTH: usize = 200;
+
 static DIRECTIVE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"^\s*#\s*(\w+)\s*(?:(["<])([^">]+)[">]|(\w+))?"#));
 
@@ -86,7 +89,8 @@ impl Inliner<'_> {
     /// `is_certain` is whether no condition stands between the source and this file.
     fn add(&mut self, path: &Path, is_certain: bool) -> Result<()> {
         let real = self.headers.folder.join(path).canonicalize().bad_input(path)?;
-        if self.is_full() || self.open.contains(&real) || self.settled.contains(&real) {
+        let is_idle = self.open.contains(&real) || self.settled.contains(&real);
+        if is_idle || self.is_full() || self.open.len() >= MAX_DEPTH {
             return Ok(());
         }
         let text = String::from_utf8_lossy(&std::fs::read(&real).bad_input(path)?).into_owned();

@@ -1,9 +1,10 @@
 // Reports the CUDA errors of a program that does not check them. Such a program prints the same
 // garbage in every build, which would otherwise count as agreement.
 //
-// The runtime keeps a thread's last error until cudaGetLastError takes it, so for the main thread it
-// is enough to look there, before a reset, and at the end. Other threads end unseen, so launches,
-// allocations and copies are watched as well. The linker's --wrap option sends those calls here.
+// The runtime keeps a thread's last error until cudaGetLastError takes it, so for the main thread
+// it is enough to look there, before a reset, and at the end. Other threads end unseen, so
+// launches, allocations and copies are watched as well. The linker's --wrap option sends those
+// calls here.
 #include <cuda_runtime_api.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,12 +71,12 @@ extern "C" int __wrap_main(int argc, char** argv, char** envp) {
     if (user == 0) user = getpid();                                      \
     return note(__real_##name arguments);                                \
   }
-#define WATCH_LAUNCH(name)                                                                    \
+#define WATCH_LAUNCH(name)                                                                     \
   WATCH(name, (const void* kernel, dim3 grid, dim3 block, void** args, size_t n, void* queue), \
         (kernel, grid, block, args, n, queue))
 #define WATCH_COPY(name) \
   WATCH(name, (void* to, const void* from, size_t n, cudaMemcpyKind kind), (to, from, n, kind))
-#define WATCH_QUEUED_COPY(name)                                                        \
+#define WATCH_QUEUED_COPY(name)                                                         \
   WATCH(name, (void* to, const void* from, size_t n, cudaMemcpyKind kind, void* queue), \
         (to, from, n, kind, queue))
 

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::process::Command;
 use crate::suite::Release;
+use crate::text::pattern;
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 /// Wheels that bear nvcc's own number. Those of 12.x hold no nvcc, but there is one for each release.
@@ -74,9 +75,8 @@ fn from_uv(uv: &Command, package: &str) -> Result<Vec<Release>> {
 
 /// A wheel that was packed again, such as 13.5.79.post1, holds the same nvcc. A pre-release is none.
 fn release_of(version: &str) -> Option<Release> {
-    static FINAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^\s*(\d+\.\d+\.\d+)(\.\d+|\.post\d+)*(\s|$)").expect("a valid pattern")
-    });
+    static FINAL: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^\s*(\d+\.\d+\.\d+)(\.\d+|\.post\d+)*(\s|$)"));
     FINAL.captures(version)?[1].parse().ok()
 }
 

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use regex::Regex;
 use serde::Serialize;
 
 use super::{PROBE_TIMEOUT, environment_flags, stamp, target_folder};
 use crate::process::Command;
 use crate::suite::{Flags, Release};
+use crate::text::pattern;
 
 #[derive(Debug, Serialize, serde::Deserialize)]
 pub struct Host {
@@ -97,5 +97,5 @@ pub(super) fn newest_gcc(root: &Path) -> Option<u16> {
     let read =
         |folder: PathBuf| std::fs::read_to_string(folder.join("include/crt/host_config.h")).ok();
     let header = [target_folder(root), root.to_owned()].into_iter().find_map(read)?;
-    Regex::new(r"#if __GNUC__ > (\d+)").expect("a valid pattern").captures(&header)?[1].parse().ok()
+    pattern(r"#if __GNUC__ > (\d+)").captures(&header)?[1].parse().ok()
 }

@@ -29,6 +29,7 @@ use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::process::Command;
 use crate::suite::{Arch, Flags, Release, check_nvcc_path};
+use crate::text::pattern;
 
 /// How long a tool may take to say what it is.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -65,8 +66,7 @@ impl Toolchain {
     }
 
     fn identify(nvcc: PathBuf) -> Result<Toolchain> {
-        static VERSION: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"release .*, V([\d.]+)").expect("a valid pattern"));
+        static VERSION: LazyLock<Regex> = LazyLock::new(|| pattern(r"release .*, V([\d.]+)"));
         if check_nvcc_path(&nvcc).map_err(Error::Machine)?.contains([':', ',']) {
             return Err("nvcc puts its own path in lists, so that cannot hold : or ,")
                 .cannot("use", &nvcc);
@@ -212,3 +212,6 @@ fn target_folder(root: &Path) -> PathBuf {
 pub fn stamp(path: &Path) -> Option<(u64, i64, i64)> {
     path.metadata().ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec()))
 }
+
+#[cfg(test)]
+mod tests;
