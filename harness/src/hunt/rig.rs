@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::batch::{Blame, OUTPUT, Run, Seen, halve, launches, numbered};
@@ -14,7 +15,7 @@ use crate::error::Result;
 use crate::execute::Executor;
 use crate::files;
 use crate::matrix::{Built, Engine};
-use crate::suite::{Case, Config, Kind, Profile};
+use crate::suite::{Case, Config, Kind, Profile, Verdict};
 use crate::value::{Array, ScalarType, Value};
 
 const SOURCE: &str = "k.cu";
@@ -24,26 +25,29 @@ const COMPILE_TIMEOUT_EACH: Duration = Duration::from_millis(80);
 
 pub struct Rig<'a> {
     pub engine: &'a Engine,
-    deadline: Mutex<Option<Instant>>,
+    /// The earliest and the latest time at which it may give up. From then on every program is unjudged.
+    deadlines: [Instant; 2],
+    is_hurried: AtomicBool,
 }
 
 impl<'a> Rig<'a> {
-    pub fn new(engine: &'a Engine) -> Rig<'a> {
-        Rig { engine, deadline: Mutex::default() }
+    pub fn new(engine: &'a Engine, deadlines: [Instant; 2]) -> Rig<'a> {
+        Rig { engine, deadlines, is_hurried: false.into() }
     }
 
-    /// From then on, every program is unjudged. Compilers get only the time that is left.
-    pub fn give_up_at(&self, deadline: Instant) {
-        *self.deadline.lock().unwrap() = Some(deadline);
-    }
-
-    fn time_left(&self) -> Duration {
-        let deadline = *self.deadline.lock().unwrap();
-        deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()))
+    /// Makes it keep to the earlier deadline.
+    pub fn hurry(&self) {
+        self.is_hurried.store(true, Relaxed);
     }
 
     pub fn has_given_up(&self) -> bool {
-        self.time_left().is_zero()
+        self.deadlines[usize::from(!self.is_hurried.load(Relaxed))] <= Instant::now()
+    }
+
+    /// Until the next time at which it might give up.
+    fn time_left(&self) -> Duration {
+        let left = self.deadlines.map(|it| it.saturating_duration_since(Instant::now()));
+        if left[0].is_zero() { left[1] } else { left[0] }
     }
 
     /// The programs as a case with their answers, with the source in `folder`.
@@ -94,10 +98,13 @@ impl<'a> Rig<'a> {
 
         let (mut all, mut evaluated) = (Vec::new(), HashMap::<Digest, Vec<Seen>>::new());
         for (&profile, built) in profiles.iter().zip(builds) {
-            // A build that the deadline cut short is no compiler's hang.
-            let Some(built) = built.filter(|it| it.failure().is_none() || !self.has_given_up())
-            else {
-                all.push(vec![Seen::Unjudged; samples.len()]);
+            // A build that was cut short is no compiler's hang. If the hunt goes on, it starts again.
+            let is_cut_short = |built: &Built| {
+                compile_timeout < patience
+                    && built.failure().is_some_and(|it| it.verdict == Verdict::Timeout)
+            };
+            let Some(built) = built.filter(|built| !is_cut_short(built)) else {
+                all.extend(self.judge(samples, target, &[profile], blame)?);
                 continue;
             };
             let half =
@@ -135,7 +142,6 @@ impl<'a> Rig<'a> {
     ) -> Result<Option<String>> {
         let scratch = files::scratch()?;
         let case = self.write(std::slice::from_ref(sample), scratch.path())?;
-        let case = Case { compile_timeout: case.compile_timeout.min(self.time_left()), ..case };
         self.engine.in_pool(|| target.ptx(&Builder::throwaway()?, &case, profile))
     }
 }

@@ -19,8 +19,9 @@ use crate::suite::Case;
 
 /// Programs in one file. The front end's reading of its headers is then about a tenth of the work.
 const BATCH: u64 = 250;
-/// How long after the search hits may still be reduced, while there is no new group and they decide
-/// the exit status.
+/// How long after the search hits may still be reduced, once there is a new group to report.
+const GRACE: Duration = Duration::from_secs(10);
+/// The same while there is none, and the hits that are left decide the exit status.
 const LONG_GRACE: Duration = Duration::from_secs(300);
 
 pub(super) struct Hunt<'a> {
@@ -55,11 +56,11 @@ enum Job {
 }
 
 pub fn hunt(engine: &Engine, brief: &Brief, watcher: &dyn Watcher) -> Result<Findings> {
-    let (started, rig) = (Instant::now(), Rig::new(engine));
+    let started = Instant::now();
+    let rig = Rig::new(engine, [GRACE, LONG_GRACE].map(|grace| started + brief.time + grace));
     let targets = targets(&rig, brief)?;
     std::fs::create_dir_all(&brief.folder).bad_input(&brief.folder)?;
     let earlier = Group::earlier(&brief.folder)?;
-    rig.give_up_at(started + brief.time + LONG_GRACE);
     let tally = |Target { slot, arch, executor }: &Target| Tally {
         toolchain: slot.release,
         arch: *arch,

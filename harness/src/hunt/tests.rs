@@ -180,8 +180,7 @@ fn a_build_that_the_deadline_cuts_short_is_no_hang() {
     let target = Target { slot, arch: Arch::DEFAULT, executor: Executor::None };
 
     let engine = Engine::new(ExecutorChoice::None, Some(1)).unwrap();
-    let rig = Rig::new(&engine);
-    rig.give_up_at(Instant::now() + Duration::from_millis(200));
+    let rig = Rig::new(&engine, [100, 200].map(|ms| Instant::now() + Duration::from_millis(ms)));
     let seen = rig.judge_alone(&Sample::trivial(), &target, &Profile::built_in()[0]).unwrap();
     assert!(matches!(seen, Seen::Unjudged) && rig.has_given_up(), "{seen:?}");
 }

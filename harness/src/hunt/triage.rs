@@ -1,7 +1,5 @@
 //! Puts each reduced hit in a group, and files the groups that are new.
 
-use std::time::Duration;
-
 use super::examine::Hit;
 use super::findings::{Findings, GROUP_FILE, Group, Reduced, Status, Unsettled};
 use super::search::{Hunt, State};
@@ -10,9 +8,6 @@ use super::{Brief, program};
 use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
 use crate::suite::{Case, Flags, Stage};
-
-/// How long after the search hits may still be reduced, once there is a new group to report.
-const GRACE: Duration = Duration::from_secs(10);
 
 impl Hunt<'_> {
     pub fn examine(&self, original: Hit) -> Result<()> {
@@ -43,7 +38,7 @@ impl Hunt<'_> {
             self.file(&hit, &mut group)?;
         }
         if group.status == Status::New {
-            self.rig.give_up_at(self.started + self.brief.time + GRACE);
+            self.rig.hurry();
         }
         self.watcher.found(&group);
         let held = &mut self.state().findings.groups[index];

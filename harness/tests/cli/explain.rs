@@ -146,3 +146,13 @@ fn the_file_whose_build_matters_is_found_in_a_project() {
     let line = "explain --build make --run 'grep ^.target b.ptx' --toolchain 13.0 --baseline debug";
     project.run(line).exits(1).finds("unknown").says("`-G` for b.cu alone");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_release_that_builds_a_program_is_good_though_nothing_ran_it() {
+    let (project, _) = (Project::new(), nvcc("13.5"));
+    project.write("m.cu", "#if __CUDACC_VER_MINOR__ == 0\n#error no\n#endif\nint main() {}\n");
+    let ran = project.run("explain m.cu --toolchain 13.0,13.5 --profile debug --executor ptx");
+    let good = ran.exits(1).json["findings"][0]["good"].as_array().unwrap();
+    assert!(good.iter().any(|release| release.as_str().unwrap().starts_with("13.5")), "{good:?}");
+}

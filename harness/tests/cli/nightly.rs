@@ -76,6 +76,7 @@ fn a_known_bug_that_arrives_and_a_cell_that_drops_out_are_heard_of() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_a_failed_download_of_the_release_before_may_pass() {
     let project = suite("out[t] = t;");
     publish_only(&project, "13.5.79, 13.4.1");

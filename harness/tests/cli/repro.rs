@@ -1,6 +1,6 @@
 //! `warpdiff repro`, where no GPU is needed.
 
-use crate::support::{Project, Ran, TWO_CELLS, nvcc};
+use crate::support::{BY_PROFILE, Project, Ran, TWO_CELLS, nvcc};
 
 fn known(name: &str) -> String {
     format!("'{}/cases/known/{name}.toml' --arch sm_90", env!("CARGO_MANIFEST_DIR"))
@@ -129,5 +129,18 @@ fn what_cannot_be_bundled_is_refused_before_anything_is_written() {
     project.run("repro k -o cases").exits(2).says("did not write it");
     project.run("repro --run ./a.out -o out").exits(2).says("a project with its own build");
     project.run("repro k --profile release -o out").exits(2).says("no cell of `k` fails");
+    let check = "expect = [0, 1, 2, 3]\n[[codegen]]\nno_ptx = 'ret'";
+    project.kernel("k", "i32", "out[t] = t;", "", check);
+    project.run("repro k --profile release -o out").exits(2).says("not a build or a run");
     assert!(!project.has("out") && !project.has("cases/repro.cu"));
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_cell_that_passes_with_the_very_same_wrong_bits_is_not_the_good_build() {
+    let project = Project::new();
+    let loose = "expect = [1, 1, 1, 1]\ntolerance = { fast = { relative = 2 } }";
+    project.kernel("k", "f32", BY_PROFILE, "", loose);
+    let ran = project.run("repro k --profile debug,release,fast-math --executor ptx -o out");
+    ran.exits(0).says("-G repro.cu");
 }
