@@ -22,6 +22,7 @@ use clap::Parser;
 
 use crate::error::{Error, Result};
 use crate::exit::Exit;
+use crate::report::Terminal;
 use crate::suite::Suite;
 use crate::{files, process};
 use options::{Cli, Command};
@@ -51,7 +52,7 @@ pub fn main() -> ExitCode {
         Command::Toolchain { command, .. } => toolchain::toolchain(command),
     };
     ExitCode::from(status.unwrap_or_else(|error| {
-        eprintln!("error: {error}");
+        Terminal::complain(&error);
         match error {
             Error::Download(_) if tells_downloads => Exit::TryLater,
             _ => error.exit_status(),

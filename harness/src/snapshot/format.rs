@@ -6,19 +6,25 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serializer};
 
+use crate::digest::Digest;
 use crate::error::Result;
 use crate::judge::{Key, Record, Records, Site, Stored};
 use crate::suite::reader::{File, Node};
 use crate::suite::{BASE, Profile};
+use crate::text::{toml_key, toml_string};
 use crate::value::{Allowance, Array, ScalarType, Value};
 
 const FORMAT: u32 = 1;
 
+/// Equal for records of the same values. A digest alone does not tell types apart.
+pub(super) fn identity(record: &Record) -> Vec<(&String, String, Option<Digest>)> {
+    record.iter().map(|(name, stored)| (name, stored.shape(), stored.digest())).collect()
+}
+
 pub(super) fn render(records: &Records) -> String {
     let mut groups: Vec<(_, &Record, Vec<&Key>)> = Vec::new();
     for (key, record) in &records.0 {
-        let identity: Vec<_> =
-            record.iter().map(|(name, stored)| (name, stored.shape(), stored.digest())).collect();
+        let identity = identity(record);
         match groups.iter_mut().find(|(other, ..)| *other == identity) {
             Some((_, _, keys)) => keys.push(key),
             None => groups.push((identity, record, vec![key])),
@@ -47,17 +53,6 @@ pub(super) fn render(records: &Records) -> String {
         }
     }
     text
-}
-
-fn toml_key(name: &str) -> String {
-    let is_bare =
-        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-    if is_bare { name.to_owned() } else { toml_string(name) }
-}
-
-/// Always on one line. JSON's escapes are TOML's too, but TOML also wants DEL escaped.
-fn toml_string(text: &str) -> String {
-    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
 }
 
 fn render_cells(keys: &[&Key]) -> String {

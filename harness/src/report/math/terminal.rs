@@ -6,6 +6,7 @@ use super::{Span, by_function, coverage, details, figure, setting, steps, summar
 use crate::math::Document;
 use crate::report::{harmless, paint};
 use crate::suite::Verdict;
+use crate::text::quote;
 
 /// With no more functions than this, each is shown in full.
 const FEW: usize = 4;
@@ -86,7 +87,7 @@ pub fn text(document: &Document, json: Option<&str>) -> String {
             .change
             .as_ref()
             .filter(|it| it.compared.is_none() && it.from != entry.toolchain)?;
-        Some((harmless(&entry.function), change.from, entry.toolchain))
+        Some((quote([&entry.function]), change.from, entry.toolchain))
     });
     if let Some((function, old, new)) = drifted {
         text += &format!(
