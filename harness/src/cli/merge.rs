@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::files;
 use crate::matrix::Document;
-use crate::report::{Terminal, harmless, summary_text};
+use crate::report::{Terminal, summary_text};
 
 #[derive(clap::Args)]
 pub struct Merge {
@@ -23,7 +23,7 @@ pub fn merge(Merge { result, output }: Merge) -> Result<Exit> {
     output.as_deref().map(check_destination).transpose()?;
     let read = |path: &PathBuf| Ok((files::shown(path), Document::read(path)?));
     let results = result.iter().map(read).collect::<Result<_>>()?;
-    let document = Document::merge(results).map_err(|why| Error::Input(harmless(&why)))?;
+    let document = Document::merge(results).map_err(Error::Input)?;
     output.map(|path| document.write(&path)).transpose()?;
     Terminal::print(&summary_text(&document));
     Ok(document.exit_status())

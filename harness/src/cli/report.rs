@@ -15,7 +15,7 @@ use crate::files;
 use crate::math;
 use crate::matrix::{Document, Upgrade};
 use crate::report::{
-    Outline, Terminal, bugs_page, case_text, harmless, html_report, json_report, junit_report,
+    Outline, Terminal, bugs_page, case_text, html_report, json_report, junit_report,
     markdown_report, summary_text,
 };
 use crate::suite::Release;
@@ -87,8 +87,7 @@ pub fn report(options: Report) -> Result<Exit> {
             _ => results.push((files::shown(path), Document::parse(&json).bad_input(path)?)),
         }
     }
-    let (text, status) =
-        compose(results, &maths, &options).map_err(|why| Error::Input(harmless(&why)))?;
+    let (text, status) = compose(results, &maths, &options).map_err(Error::Input)?;
     match &options.output {
         Some(path) => std::fs::write(path, text).cannot("write", path)?,
         None => Terminal::print(text.trim_end()),

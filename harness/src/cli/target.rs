@@ -16,7 +16,7 @@ impl Target {
         if self.case.is_empty() && self.program.run.is_none() {
             return Err(Error::Input("name a case, a case file or a program's sources".to_owned()));
         }
-        let is_name = matches!(&self.case[..], [word] if !Path::new(word).is_file() && Path::new(word).extension().is_none());
+        let is_name = matches!(&self.case[..], [word] if is_name(word));
         let mut work = if is_name {
             super::program::forbid(&self.program)?;
             Work::of_suite(&self.case)?
@@ -43,6 +43,13 @@ impl Target {
         let suspect = Suspect::find(&engine, case, axes, &mut |event: Event| terminal.hear(event))?;
         Ok((engine, suspect))
     }
+}
+
+/// A word with a dot is taken for a file, unless there is none and the suite has a case of that name.
+fn is_name(word: &str) -> bool {
+    let is_in_suite =
+        || super::suite().is_ok_and(|suite| suite.files.iter().any(|(name, _)| name == word));
+    !Path::new(word).is_file() && (Path::new(word).extension().is_none() || is_in_suite())
 }
 
 pub fn only_one<'a>(cases: impl ExactSizeIterator<Item = &'a Case>) -> Result<()> {

@@ -3,7 +3,7 @@
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 use crate::suite::Pattern;
-use crate::text::rows;
+use crate::text::{harmless, rows};
 use crate::value::{Array, ScalarType, Tolerance};
 
 /// A string literal on one line.
@@ -27,7 +27,7 @@ pub fn text(bytes: &[u8]) -> String {
 
 /// Text that cannot leave a `//` comment, or draw the next line into it.
 pub fn comment(text: &str) -> String {
-    text.replace(|c: char| c.is_control() || c == '\\', " ").replace("??", "? ?")
+    harmless(&text.replace(|c: char| c.is_control() || c == '\\', " ")).replace("??", "? ?")
 }
 
 /// Defines `name` as the elements' exact bits.

@@ -129,6 +129,8 @@ fn what_cannot_be_bundled_is_refused_before_anything_is_written() {
     project.run("repro k -o cases").exits(2).says("did not write it");
     project.run("repro --run ./a.out -o out").exits(2).says("a project with its own build");
     project.run("repro k --profile release -o out").exits(2).says("no cell of `k` fails");
+    project.kernel("v1.2", "i32", "out[t] = t;", "", "expect = [0, 1, 2, 3]");
+    project.run("repro v1.2 --profile release -o out").exits(2).says("no cell of `v1.2` fails");
     let check = "expect = [0, 1, 2, 3]\n[[codegen]]\nno_ptx = 'ret'";
     project.kernel("k", "i32", "out[t] = t;", "", check);
     project.run("repro k --profile release -o out").exits(2).says("not a build or a run");
