@@ -230,7 +230,6 @@ impl<'a> Comparison<'a> {
                     stored
                         .compare(&got, &Allowance { inexact: &inexact, ..self.allowance(name) })?
                 }
-                (None, None) => return None,
                 (got, stored) => {
                     missing(got.map(|got| got.value.shape()), stored.map(|stored| stored.shape()))
                 }

@@ -35,7 +35,6 @@ fn compare(got: Option<Output>, want: Option<Output>, allowance: Allowance) -> O
             let inexact = |index| got.is_inexact(index) || want.is_inexact(index);
             got.value.compare(&want.value, &Allowance { inexact: &inexact, ..allowance })
         }
-        (None, None) => None,
         (got, want) => {
             Some(missing(got.map(|got| got.value.shape()), want.map(|want| want.value.shape())))
         }

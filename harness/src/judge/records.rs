@@ -1,6 +1,6 @@
 //! What a snapshot holds: the outputs of each recorded cell.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::pair::absent;
@@ -140,9 +140,12 @@ impl Stored {
             Difference { sampled: true, ..difference }
         });
         // What differs may lie between the samples.
-        let grade = match got.value.may_hold_floats() {
+        let grade = match got.value.holds_floats() || samples.holds_floats() {
             true if got.value.non_finite_digest() != *non_finite => Grade::Wrong,
             true if allowance.tolerance != Some(Tolerance::EXACT) => Grade::Tolerated,
+            _ if allowance.spread.is_some_and(|(spread, _)| spread.largest() > 0.0) => {
+                Grade::Tolerated
+            }
             _ if (0..*len).any(allowance.inexact) => Grade::Doubtful,
             _ => Grade::Wrong,
         };
@@ -225,22 +228,23 @@ impl Records {
         let is_open = case.repeat == 1
             && !case.integers_follow_float_mode
             && case.reference.as_deref() != Some(HOST);
-        let (first_key, first) = self.0.first_key_value().filter(|_| is_open)?;
-        self.0.iter().filter(|(_, record)| !Arc::ptr_eq(record, first)).find_map(|(key, record)| {
-            let stored = |record: &Record, name: &str| {
-                record.get(name).cloned().or_else(|| Some(Stored::of(&absent(case, name)?)))
-            };
-            let is_disputed = |name: &&String| match (stored(record, name), stored(first, name)) {
-                (Some(a), Some(b)) => a.disputes(&b),
-                _ => true,
-            };
-            let name = record
-                .keys()
-                .chain(first.keys())
-                .filter(|name| !case.expect.contains_key(*name))
-                .find(is_disputed)?;
-            let (a, b) = (first_key.describe_beside(key), key.describe_beside(first_key));
-            Some(format!("{a} and {b} disagree on the integers or text of `{name}`"))
-        })
+        let names: BTreeSet<&String> = self.0.values().flat_map(|record| record.keys()).collect();
+        names.into_iter().filter(|name| is_open && !case.expect.contains_key(*name)).find_map(
+            |name| {
+                let untouched = absent(case, name).map(|output| Stored::of(&output));
+                let stored = self
+                    .0
+                    .iter()
+                    .map(|(key, record)| (key, record.get(name).or(untouched.as_ref())));
+                // An open record agrees with all, so it cannot be the one that others are held to.
+                let mut known = stored.filter(|(_, stored)| *stored != Some(&Stored::Open));
+                let (first_key, first) = known.next()?;
+                let (key, _) = known.find(|(_, stored)| {
+                    *stored != first && stored.zip(first).is_none_or(|(a, b)| a.disputes(b))
+                })?;
+                let (a, b) = (first_key.describe_beside(key), key.describe_beside(first_key));
+                Some(format!("{a} and {b} disagree on the integers or text of `{name}`"))
+            },
+        )
     }
 }

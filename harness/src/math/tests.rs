@@ -1,3 +1,5 @@
+mod verdicts;
+
 use proptest::prelude::*;
 
 use super::bounds::{Mode, Rules};
@@ -220,7 +222,7 @@ fn judged_with(
     profile: &str,
     first: u32,
     past: u64,
-    edit: fn(&mut Entry, &mut Measurement),
+    edit: impl Fn(&mut Entry, &mut Measurement),
 ) -> Entry {
     let point = serde_json::json!({ "input": "", "result": "", "expected": "", "error_ulp": 2.0, "steps": 2 });
     let measurement = serde_json::json!({

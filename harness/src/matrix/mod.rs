@@ -13,6 +13,8 @@ mod placement;
 mod probe;
 mod progress;
 mod sensitivity;
+#[cfg(test)]
+mod status_tests;
 mod suspect;
 mod tasks;
 mod upgrade;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serializer};
 
+use crate::digest::Digest;
 use crate::error::Result;
 use crate::judge::{Key, Record, Records, Site, Stored};
 use crate::suite::reader::{File, Node};
@@ -14,11 +15,15 @@ use crate::value::{Allowance, Array, ScalarType, Value};
 
 const FORMAT: u32 = 1;
 
+/// Equal for records of the same values. A digest alone does not tell types apart.
+pub(super) fn identity(record: &Record) -> Vec<(&String, String, Option<Digest>)> {
+    record.iter().map(|(name, stored)| (name, stored.shape(), stored.digest())).collect()
+}
+
 pub(super) fn render(records: &Records) -> String {
     let mut groups: Vec<(_, &Record, Vec<&Key>)> = Vec::new();
     for (key, record) in &records.0 {
-        let identity: Vec<_> =
-            record.iter().map(|(name, stored)| (name, stored.shape(), stored.digest())).collect();
+        let identity = identity(record);
         match groups.iter_mut().find(|(other, ..)| *other == identity) {
             Some((_, _, keys)) => keys.push(key),
             None => groups.push((identity, record, vec![key])),

@@ -113,14 +113,11 @@ impl Store {
         };
         let pending = file::read(&self.pending_path(case))?.filter(is_current);
         Ok(pending.map(|file| {
-            let digests = |record: &Record| {
-                record
-                    .iter()
-                    .map(|(name, stored)| (name.clone(), stored.digest()))
-                    .collect::<Vec<_>>()
-            };
             let is_change = |(key, record): &(Key, Arc<Record>)| {
-                accepted.0.get(key).is_none_or(|old| digests(old) != digests(record))
+                accepted
+                    .0
+                    .get(key)
+                    .is_none_or(|old| format::identity(old) != format::identity(record))
             };
             Records(file.snapshot.records.0.into_iter().filter(is_change).collect())
         }))

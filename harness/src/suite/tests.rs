@@ -1,3 +1,5 @@
+mod verdicts;
+
 use proptest::prelude::*;
 
 use super::*;

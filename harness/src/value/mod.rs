@@ -85,6 +85,14 @@ impl Value {
         !matches!(self, Value::Array(array) if !array.ty().is_float())
     }
 
+    /// Whether it is of a float type, or is text with a number that is not an integer.
+    pub fn holds_floats(&self) -> bool {
+        match self {
+            Value::Array(array) => array.ty().is_float(),
+            Value::Text(text) => text::has_floats(text),
+        }
+    }
+
     /// How this value differs from `reference`, if it does.
     pub fn compare(&self, reference: &Value, allowance: &Allowance) -> Option<Difference> {
         match (self, reference) {

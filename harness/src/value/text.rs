@@ -54,6 +54,10 @@ pub(super) fn rows(text: &str) -> impl Iterator<Item = (u64, Vec<f64>)> {
     })
 }
 
+pub(super) fn has_floats(text: &str) -> bool {
+    lines(text).any(|line| !Line::new(line).numbers.into_iter().all(is_integer))
+}
+
 fn is_integer(number: &str) -> bool {
     number.trim_start_matches(['-', '+']).bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -84,6 +84,11 @@ fn the_majority_does_not_outvote_the_baseline() {
 }
 
 #[test]
+fn a_wrong_cell_does_not_fail_the_others_of_its_float_mode() {
+    assert_eq!(check(INTEGERS, "13.0 debug 1, 13.0 O1 2, 13.0 O2 1"), "pass mismatch pass");
+}
+
+#[test]
 fn a_trusted_release_judges_each_profile_by_itself() {
     let list = "12.9 debug 1, 12.9 O1 2, 13.0 debug 1, 13.0 O1 3";
     assert_eq!(words(held_to("12.9", list)), "pass pass pass mismatch");

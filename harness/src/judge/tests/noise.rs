@@ -39,6 +39,30 @@ fn a_run_that_confirms_a_failure_does_not_widen_the_noise() {
 }
 
 #[test]
+fn repeats_that_agree_excuse_nothing_between_the_samples() {
+    let run = |value| giving("13.0 debug 0/0", "out", long(ScalarType::I32, "1", &[(5, value)]));
+    let (case, baseline) = (&noisy(INTEGERS, 2), &Baseline::default());
+    let judge = Judge { case, snapshot: Some(&record(&[run("1")])), baseline, cells: &[run("2")] };
+    assert_eq!(words(judge.judge()), "mismatch");
+}
+
+#[test]
+fn the_first_six_filters_are_offered_and_stdouts_come_first() {
+    let run = |n: u32| {
+        let lines = |labels: &str| labels.chars().map(|label| format!("{label}: {n}\n")).collect();
+        let mut outputs = printing("13.0 debug", "").runs.remove(0).unwrap();
+        for (name, labels) in [("./log", "wxyz"), ("stdout", "abc")] {
+            outputs.insert(name.to_owned(), Output::new(Value::Text(lines(labels))));
+        }
+        Ok(outputs)
+    };
+    let cells = [Evidence { runs: [1, 2, 3].map(run).into(), ..cell("13.0 debug 0") }];
+    let remarks = with(&case(INTEGERS), &cells, |judge| judge.remarks());
+    let labels = remarks[0].split(r"'^\s*").skip(1).map(|filter| &filter[..1]);
+    assert_eq!(String::from_iter(labels), "abcwxy");
+}
+
+#[test]
 fn noise_in_a_sampled_output_is_that_of_the_sample() {
     let run = |value: &str| {
         let value = long(ScalarType::F32, "1", &[(66, value)]);
@@ -72,4 +96,16 @@ fn remarks_give_the_spread_and_a_filter_for_each_line_that_varies() {
     assert_eq!(remarks(texts, 2)[1..], [filter]);
     assert_eq!(remarks(texts, 1), [filter]);
     assert!(remarks([texts[0]; 2], 2).is_empty());
+}
+
+#[test]
+fn noisy_integers_between_the_samples_are_left_to_the_baseline() {
+    let run = |name, value| giving(name, "out", long(ScalarType::I32, "1", &[(5, value)]));
+    let snapshot = record(&["13.0 debug 0", "13.0 O1 0", "13.0 O2 0"].map(|name| run(name, "1")));
+    let runs = [run("13.0 debug 0", "2").runs, run("13.0 debug 0", "3").runs].concat();
+    let cells =
+        &[Evidence { runs, ..cell("13.0 debug 0") }, run("13.0 O1 0", "4"), run("13.0 O2 0", "9")];
+    let (case, baseline) = (&noisy(INTEGERS, 2), &Baseline::default());
+    let judgements = Judge { case, snapshot: Some(&snapshot), baseline, cells }.judge();
+    assert_eq!(words(judgements), "within-tolerance within-tolerance mismatch");
 }

@@ -93,3 +93,16 @@ fn a_long_output_of_a_program_shows_how_its_error_grows() {
     assert_eq!(growth(&program, 10, "word"), None);
     assert_eq!(growth(&case(INTEGERS), 10, "3.0"), None);
 }
+
+#[test]
+fn a_known_bug_and_its_absence_give_the_link() {
+    let bug = "releases = \"13.0\"\nstage = \"ptxas\"\nsymptom = \"fault\"\nlink = \"#7\"";
+    let case = case(&format!("{INTEGERS}\nexpect = [1]\n[[known_bug]]\n{bug}"));
+    assert_eq!(
+        ["13.0 O1 fault", "13.0 O1 1"].map(|list| reason(&case, "", &cells(list))),
+        [
+            "it trapped\nknown ptxas bug: #7",
+            "the known `fault` did not happen; narrow its `known_bug`: #7"
+        ]
+    );
+}

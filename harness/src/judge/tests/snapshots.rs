@@ -213,6 +213,13 @@ fn an_inexact_element_casts_doubt_on_its_own_sample_and_on_the_digest() {
 }
 
 #[test]
+fn newer_records_replace_their_own_cells_only() {
+    let [old, new, both] = ["12.9 O1 1, 13.0 O1 1", "13.0 O1 2", "12.9 O1 1, 13.0 O1 2"]
+        .map(|list| record(&cells(list)));
+    assert_eq!(old.overlaid(&new).0, both.0);
+}
+
+#[test]
 fn records_are_disputed_if_anything_but_their_floats_differs() {
     let text = |text: &str| Value::Text(text.to_owned());
     for (a, b, is_disputed) in [
@@ -254,4 +261,12 @@ fn a_record_that_lacks_an_output_disputes_one_that_has_it() {
     assert!(records.dispute(&case(INTEGERS)).is_some());
     assert!(records.dispute(&input(0)).is_some());
     assert_eq!(records.dispute(&input(5)), None);
+}
+
+#[test]
+fn no_tolerance_covers_a_long_text_without_floats() {
+    let text = |line: &str| Value::Text("n 7\n".repeat(5) + line + &"n 7\n".repeat(1100));
+    let verdict = |was, now| changed(FLOATS, text(was), "13.0 debug 0 sm_120", text(now)).verdict;
+    assert_eq!(verdict("n 7\n", "n 8\n"), Verdict::Mismatch);
+    assert_eq!(verdict("n 7.0\n", "n 7.00001\n"), Verdict::WithinTolerance);
 }

@@ -5,7 +5,8 @@ use crate::plan::Baseline;
 use crate::snapshot::{Changes, Store};
 use crate::suite::{Case, Verdict};
 use crate::testing::case;
-use crate::testing::cells::{FLOATS, INTEGERS, cells, record};
+use crate::testing::cells::{FLOATS, INTEGERS, array, cells, giving, record};
+use crate::value::ScalarType;
 
 struct Suite {
     case: Case,
@@ -164,6 +165,12 @@ fn integers_that_disagree_between_runs_are_never_recorded_together() {
 }
 
 #[test]
+fn an_inexact_record_does_not_hide_that_others_disagree() {
+    let suite = Suite::with(INTEGERS, "12.9 debug 1 ptx, 12.9 O0 1~ ptx");
+    assert_refused(&suite.run("13.0 debug 2 ptx"), "disagree on the integers");
+}
+
+#[test]
 fn the_ptx_executor_says_why_it_cannot_replace_a_gpus_values() {
     let suite = Suite::with(FLOATS, "13.0 debug 1.0");
     assert_refused(&suite.run("13.0 debug 2.0 ptx, 13.0 O1 2.0 ptx"), "is from a GPU");
@@ -200,4 +207,14 @@ fn accepting_a_result_keeps_the_proposals_of_other_cells() {
     suite.assert_holds("13.0 debug 2.0");
     assert_eq!(suite.accept(), Ok(true));
     suite.assert_holds("12.9 debug 1.0, 13.0 debug 2.0");
+}
+
+#[test]
+fn the_same_bits_are_accepted_as_another_type() {
+    let mut suite = Suite::with(INTEGERS, "13.0 debug 1");
+    suite.case = case(&INTEGERS.replace("i32", "u32"));
+    let unsigned = [giving("13.0 debug 1", "out", array(ScalarType::U32, [1]))];
+    suite.propose(suite.judge(&unsigned).1);
+    assert_eq!(suite.accept(), Ok(true));
+    assert_eq!(suite.judge(&unsigned).0, [Verdict::Pass]);
 }
