@@ -7,8 +7,8 @@ use crate::build::Allowance;
 use crate::error::{Context, Error, Result};
 use crate::execute::{Gpu, find_sanitizer};
 use crate::files;
-use crate::process::quote;
 use crate::suite::{Config, ToolchainChoice};
+use crate::text::quote;
 use crate::toolchain::{self, Toolchain};
 
 /// One thing that was looked for.
@@ -49,7 +49,8 @@ impl Item {
 pub fn examine(config: &Config) -> Result<Vec<Item>> {
     let found = Toolchain::find_all()?;
     let mut items = vec![cpp_compiler(&found), python(), conda()];
-    items.extend(toolchains(&found, config));
+    items.extend(installed(&found, config));
+    items.extend(wanted(&found, config));
     items.extend(gpu(&found)?);
     let cache = Allowance::read()?;
     let holds =
@@ -100,7 +101,7 @@ fn conda() -> Item {
     }
 }
 
-fn toolchains(found: &[Arc<Toolchain>], config: &Config) -> Vec<Item> {
+fn installed(found: &[Arc<Toolchain>], config: &Config) -> Vec<Item> {
     let mut items = Vec::new();
     for toolchain in found {
         let name = format!("nvcc {}", toolchain.release);
@@ -120,10 +121,16 @@ fn toolchains(found: &[Arc<Toolchain>], config: &Config) -> Vec<Item> {
         });
         let lacking = config.libraries.iter().filter(|it| toolchain.library(**it).is_none());
         items.extend(lacking.map(|library| {
-            let fix = format!("warpdiff toolchain install {} --with {library}", toolchain.release);
+            let fix = toolchain.command_to_add(*library);
             absent(&format!("{library} {}", toolchain.release), "the suite asks for it", fix)
         }));
     }
+    items
+}
+
+/// The suite's toolchains that are not among those `found`.
+fn wanted(found: &[Arc<Toolchain>], config: &Config) -> Vec<Item> {
+    let mut items = Vec::new();
     let usable = || found.iter().filter(|toolchain| toolchain.host.is_ok());
     let mut can_run = false;
     for choice in &config.toolchains {

@@ -118,9 +118,9 @@ impl Product {
     }
 }
 
-/// Why a step gave nothing: the compiler's doing, or the machine's.
+/// Why work gave nothing: the doing of what is tested, or the machine's.
 #[derive(Debug, Clone)]
-enum Halt {
+pub enum Halt {
     Failed(Failure),
     Error(Error),
 }
@@ -165,6 +165,16 @@ impl Builder {
     }
 
     pub fn build(&self, case: &Case, cell: &Cell, recipe: &Recipe) -> Result<Build> {
+        Ok(self.build_with_words(case, cell, recipe)?.0)
+    }
+
+    /// Also gives the arguments of the build's `command`.
+    pub fn build_with_words(
+        &self,
+        case: &Case,
+        cell: &Cell,
+        recipe: &Recipe,
+    ) -> Result<(Build, Vec<String>)> {
         let job = Job { builder: self, case, cell, recipe, ledger: &Ledger::default() };
         let (words, product) = match &case.kind {
             Kind::Kernel(kernel) => job.kernel(kernel)?,
@@ -174,20 +184,16 @@ impl Builder {
             Kind::Program(_) => job.program(),
         };
         let nvcc = recipe.toolchain.nvcc.display().to_string();
-        let folder = crate::process::quote([case.folder.display().to_string()]);
-        let command =
-            format!("cd {folder} && {}", crate::process::quote([nvcc].iter().chain(&words)));
+        let folder = crate::text::quote([case.folder.display().to_string()]);
+        let command = format!("cd {folder} && {}", crate::text::quote([nvcc].iter().chain(&words)));
         let product = match product {
             Ok(product) => Ok(product),
             Err(Halt::Failed(failure)) => Err(failure),
             Err(Halt::Error(error)) => return Err(error),
         };
         // No one nvcc command builds a project or files with their own flags, or does what NVRTC does.
-        Ok(Build {
-            command: (case.project().is_none() && case.pinned().is_empty() && !case.nvrtc)
-                .then_some(command),
-            product,
-        })
+        let is_plain = case.project().is_none() && case.pinned().is_empty() && !case.nvrtc;
+        Ok((Build { command: is_plain.then_some(command), product }, words))
     }
 }
 
