@@ -1,8 +1,9 @@
 //! The exit status of a run.
 
 use super::Document;
+use crate::exit::Exit;
 
-fn status(verdicts: &str) -> u8 {
+fn status(verdicts: &str) -> Exit {
     let cell = |verdict| {
         serde_json::json!({
             "case": "k", "variant": "base", "toolchain": "13.0.88", "profile": "debug", "arch": "sm_90",
@@ -16,7 +17,7 @@ fn status(verdicts: &str) -> u8 {
 
 #[test]
 fn one_finding_fails_a_run_and_so_does_judging_nothing() {
-    assert_eq!(["pass skipped", "known-bug inconclusive", "built"].map(status), [0; 3]);
-    assert_eq!(["pass mismatch", "skipped new", "fixed"].map(status), [1; 3]);
-    assert_eq!(["skipped inconclusive", ""].map(status), [3; 2]);
+    assert_eq!(["pass skipped", "known-bug inconclusive", "built"].map(status), [Exit::Clean; 3]);
+    assert_eq!(["pass mismatch", "skipped new", "fixed"].map(status), [Exit::Findings; 3]);
+    assert_eq!(["skipped inconclusive", ""].map(status), [Exit::Cannot; 2]);
 }

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::testing::seeded;
 
-fn held_to(baseline: &str, list: &str) -> Vec<Judgement> {
+fn with_baseline(baseline: &str, list: &str) -> Vec<Judgement> {
     let (case, baseline) = (&case(INTEGERS), &baseline.parse().unwrap());
     Judge { case, snapshot: None, baseline, cells: &cells(list) }.judge()
 }
@@ -72,7 +72,7 @@ fn integers_that_disagree_fail_even_if_they_were_recorded() {
 #[test]
 fn each_cell_answers_to_its_own_release_and_architecture() {
     let list = "12.9 debug 1, 12.9 O1 1, 12.9 debug 1 sm_120, 13.0 debug 1, 13.0 debug 1 sm_120, 13.0 O1 1 sm_120";
-    let baselines: Vec<_> = held_to("debug", list).iter().map(|it| it.baseline).collect();
+    let baselines: Vec<_> = with_baseline("debug", list).iter().map(|it| it.baseline).collect();
     assert_eq!(baselines, [None, Some(0), Some(0), Some(0), Some(2), Some(4)]);
 }
 
@@ -80,7 +80,7 @@ fn each_cell_answers_to_its_own_release_and_architecture() {
 fn the_majority_does_not_outvote_the_baseline() {
     let list = "13.0 O1 2, 13.0 O2 2, 13.0 debug 1, 13.0 strict 2";
     assert_eq!(check(INTEGERS, list), "mismatch mismatch pass mismatch");
-    assert_eq!(words(held_to("strict", list)), "pass pass mismatch pass");
+    assert_eq!(words(with_baseline("strict", list)), "pass pass mismatch pass");
 }
 
 #[test]
@@ -91,18 +91,24 @@ fn a_wrong_cell_does_not_fail_the_others_of_its_float_mode() {
 #[test]
 fn a_trusted_release_judges_each_profile_by_itself() {
     let list = "12.9 debug 1, 12.9 O1 2, 13.0 debug 1, 13.0 O1 3";
-    assert_eq!(words(held_to("12.9", list)), "pass pass pass mismatch");
-    assert_eq!(words(held_to("13.0/O1", list)), "mismatch mismatch mismatch pass");
-    assert_eq!(words(held_to("12.9", "12.9 debug 1, 12.9 O1 2")), "inconclusive inconclusive");
-    assert_eq!(words(held_to("12.9", "12.9 O1 crash, 13.0 O1 1")), "compiler-crash inconclusive");
+    assert_eq!(words(with_baseline("12.9", list)), "pass pass pass mismatch");
+    assert_eq!(words(with_baseline("13.0/O1", list)), "mismatch mismatch mismatch pass");
+    assert_eq!(
+        words(with_baseline("12.9", "12.9 debug 1, 12.9 O1 2")),
+        "inconclusive inconclusive"
+    );
+    assert_eq!(
+        words(with_baseline("12.9", "12.9 O1 crash, 13.0 O1 1")),
+        "compiler-crash inconclusive"
+    );
 }
 
 #[test]
 fn variants_answer_to_the_first_or_to_themselves_on_a_trusted_release() {
     let list = "12.9 debug 1, 12.9 debug 2 @loop, 13.0 debug 1, 13.0 debug 2 @loop";
     assert_eq!(check(INTEGERS, list), "pass mismatch pass mismatch");
-    assert_eq!(words(held_to("12.9", list)), "pass mismatch pass pass");
-    assert_eq!(words(held_to("12.9/debug", list)), "pass mismatch pass mismatch");
+    assert_eq!(words(with_baseline("12.9", list)), "pass mismatch pass pass");
+    assert_eq!(words(with_baseline("12.9/debug", list)), "pass mismatch pass mismatch");
 }
 
 #[test]
@@ -136,6 +142,23 @@ fn an_output_on_one_side_only_is_a_mismatch_unless_it_is_as_it_began() {
 fn the_same_bits_in_another_type_are_a_mismatch() {
     let cells = [cell("13.0 debug 1"), giving("13.0 O1 0", "out", array(ScalarType::U32, [1]))];
     assert_eq!(words(judge_cells(INTEGERS, None, &cells)), "pass mismatch");
+}
+
+#[test]
+fn the_same_value_under_another_name_is_a_mismatch() {
+    let cells = [("13.0 debug 1", "./a"), ("13.0 O1 1", "./a"), ("13.0 O2 1", "./b")];
+    let cells = cells.map(|(text, name)| giving(text, name, array(ScalarType::U8, [1])));
+    assert_eq!(words(judge_cells(INTEGERS, None, &cells)), "pass pass mismatch");
+}
+
+#[test]
+fn a_single_run_is_held_to_another_whatever_their_profiles() {
+    let [right, same, wrong] = ["13.0 O1 1", "13.0 O1 1", "13.0 debug 2"].map(cell);
+    let verdict = |right, run| held_to(&case(INTEGERS), right, run).verdict;
+    assert_eq!(
+        [verdict(Some(&right), &same), verdict(Some(&right), &wrong), verdict(None, &wrong)],
+        [Verdict::Pass, Verdict::Mismatch, Verdict::Inconclusive]
+    );
 }
 
 #[test]

@@ -10,8 +10,19 @@ use crate::testing::case;
 use crate::testing::cells::*;
 use crate::value::{ScalarType, Value};
 
+/// Also checks that nothing changes when equal values are shared, and so compared only once.
 fn judge_cells(keys: &str, snapshot: Option<&Records>, cells: &[Evidence]) -> Vec<Judgement> {
-    Judge { case: &case(keys), snapshot, baseline: &Baseline::default(), cells }.judge()
+    let (mut sharing, mut seen) = (cells.to_vec(), Vec::new());
+    let runs = sharing.iter_mut().flat_map(|evidence| &mut evidence.runs).flatten();
+    for output in runs.flat_map(|outputs| outputs.values_mut()) {
+        seen.push(Arc::clone(&output.value));
+        output.value = seen.iter().find(|value| **value == output.value).unwrap().clone();
+    }
+    let (case, baseline) = (&case(keys), &Baseline::default());
+    let [apart, shared] =
+        [cells, &sharing].map(|cells| Judge { case, snapshot, baseline, cells }.judge());
+    assert_eq!(format!("{apart:?}"), format!("{shared:?}"));
+    apart
 }
 
 fn words(judgements: Vec<Judgement>) -> String {

@@ -1,6 +1,7 @@
 //! Verdicts on changes between releases, and the exit status.
 
 use super::*;
+use crate::exit::Exit;
 use crate::math::document::{Accuracy, Change, Comparison};
 
 /// The change to `now` from a 12.9 whose worst error was `ulp` and `steps`, with `wrong` misrounded results.
@@ -98,5 +99,8 @@ fn the_exit_status_tells_findings_from_nothing_judged() {
         });
         serde_json::from_value::<Document>(document).unwrap().exit_status()
     };
-    assert_eq!([Verdict::KnownBug, Verdict::New, Verdict::Inconclusive].map(status), [0, 1, 3]);
+    assert_eq!(
+        [Verdict::KnownBug, Verdict::New, Verdict::Inconclusive].map(status),
+        [Exit::Clean, Exit::Findings, Exit::Cannot]
+    );
 }

@@ -51,6 +51,13 @@ fn a_written_npy_file_reads_back() {
 }
 
 #[test]
+fn arrays_are_equal_only_in_type_and_every_bit() {
+    let one = array(I32, &["1"]);
+    assert!(one == one.clone() && one == array(I32, &["1"]));
+    assert!(one != array(I32, &["2"]) && one != array(U32, &["1"]));
+}
+
+#[test]
 fn only_an_array_without_elements_is_empty() {
     assert!(array(U8, &[]).is_empty() && !array(U8, &["0"]).is_empty());
 }
@@ -63,6 +70,21 @@ fn stored_digests_never_change() {
     assert_eq!(text("-nan\n").digest(), hashed(b"nan\n"));
     let odd = [floats(&[1.0, -f32::NAN, f32::NEG_INFINITY]), text("1 2\n3 nan\n-inf\n")];
     assert_eq!(odd.map(|value| value.non_finite_digest()), [hashed(b"1 NaN\n2 -inf\n"); 2]);
+}
+
+#[test]
+fn a_nan_is_seen_in_any_place_of_any_type() {
+    for ty in [F16, Bf16, F32, F64] {
+        for at in 0..7 {
+            let with = |odd| {
+                let literals =
+                    Vec::from_iter((0..7).map(|index| if index == at { odd } else { "0" }));
+                Value::Array(array(ty, &literals))
+            };
+            assert_eq!(with("nan").digest(), with("-nan").digest(), "{ty} {at}");
+            assert_ne!(with("inf").non_finite_digest(), with("1").non_finite_digest(), "{ty} {at}");
+        }
+    }
 }
 
 #[test]

@@ -63,6 +63,24 @@ fn the_sequences_that_snapshots_depend_on_keep_their_digests() {
 }
 
 #[test]
+fn an_input_travels_as_its_rule_and_arrives_as_its_elements() {
+    let send = |array: &Array| {
+        let mut bytes = Vec::new();
+        ciborium::into_writer(array, &mut bytes).unwrap();
+        (ciborium::from_reader::<Array, _>(&bytes[..]).unwrap(), bytes.len())
+    };
+    let (filled, written) = (inputs::fill(U16, 500, 7), Array::from_bits(U16, [7; 500]));
+    assert_eq!([send(&filled).0, send(&written).0], [written.clone(), written]);
+    assert!(send(&filled).1 < 100);
+}
+
+#[test]
+fn a_range_of_integers_must_end_inside_its_type() {
+    let fits = |len| inputs::range(U8, len, "5", "10").is_ok();
+    assert_eq!([26, 27].map(fits), [true, false]);
+}
+
+#[test]
 fn a_range_of_floats_steps_from_its_start() {
     assert_eq!(shown(&inputs::range(F32, 3, "3", "0.25").unwrap()), ["3.0", "3.25", "3.5"]);
 }

@@ -1,6 +1,7 @@
 mod arrays;
 mod elements;
 mod generated;
+mod large;
 mod noise;
 mod text;
 mod tolerances;

@@ -55,6 +55,33 @@ fn a_printed_number_is_an_integer_only_if_both_sides_are() {
 }
 
 #[test]
+fn only_numbers_with_a_point_or_an_exponent_are_floats() {
+    for (line, holds_floats) in [
+        ("n = -7, +8", false),
+        ("at 0x1f in v1.5 of 13.0.88", false),
+        ("nanoseconds", false),
+        ("7 0X1P3", true),
+        ("7\n.5", true),
+        ("1e3", true),
+        ("NaN", true),
+    ] {
+        assert_eq!(text(line).holds_floats(), holds_floats, "{line}");
+    }
+}
+
+#[test]
+fn a_last_line_counts_with_or_without_its_newline() {
+    assert_eq!(["", "ab", "ab\n", "ab\n\nc"].map(|lines| text(lines).len()), [0, 1, 1, 3]);
+}
+
+#[test]
+fn a_number_too_large_for_a_double_counts_as_an_infinity() {
+    for huge in ["1e309", "0x1p1024", &"9".repeat(310)] {
+        assert_eq!(text(huge).non_finite_digest(), text("inf").non_finite_digest(), "{huge}");
+    }
+}
+
+#[test]
 fn spaces_count_except_round_numbers() {
     assert_eq!(text_grade("  9 1.5  ms\n", "9    1.5 ms\n"), None);
     assert_eq!(text_grade(" done\n", "done\n"), Some(Grade::Wrong));
