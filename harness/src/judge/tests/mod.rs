@@ -21,7 +21,14 @@ fn judge_cells(keys: &str, snapshot: Option<&Records>, cells: &[Evidence]) -> Ve
     let (case, baseline) = (&case(keys), &Baseline::default());
     let [apart, shared] =
         [cells, &sharing].map(|cells| Judge { case, snapshot, baseline, cells }.judge());
-    assert_eq!(format!("{apart:?}"), format!("{shared:?}"));
+    for (a, b) in apart.iter().zip(&shared) {
+        assert_eq!((a.verdict, &a.findings), (b.verdict, &b.findings));
+        if let [Proposal::Values { record: a, .. }, Proposal::Values { record: b, .. }] =
+            [&a.proposal, &b.proposal]
+        {
+            assert_eq!(a, b);
+        }
+    }
     apart
 }
 

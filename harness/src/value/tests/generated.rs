@@ -41,7 +41,7 @@ fn mixed_inputs_pair_every_edge_value_with_every_other() {
 #[test]
 fn the_sequences_that_snapshots_depend_on_keep_their_digests() {
     let digest = |make: &dyn Fn(ScalarType) -> Array| {
-        Digest::of(&ScalarType::iter().map(make).collect::<Vec<_>>()).short()
+        Digest::of_parts(ScalarType::iter().map(|ty| make(ty).bytes().to_vec())).short()
     };
     let bounds = |ty: ScalarType| if ty.is_float() { ("-3", "7") } else { ("0", "1") };
     assert_eq!(
@@ -53,11 +53,11 @@ fn the_sequences_that_snapshots_depend_on_keep_their_digests() {
             digest(&|ty| inputs::mixed(ty, 2100, 3)),
         ],
         [
-            "b34a28797b1bc283",
-            "28c3f5a76e818a95",
-            "ba53b5e61e2c86ce",
-            "d24ca042784442c5",
-            "1f0e8b0d21c36ec3"
+            "4381c3d9a1355c4a",
+            "5a5035b140a16871",
+            "dee343ae9d8cfc08",
+            "06adf7d1a722dba9",
+            "e2536d4fa5bfebf2"
         ]
     );
 }
