@@ -11,7 +11,7 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use crate::error::{Error, Result};
 use crate::matrix::{Choices, Engine, Event, ExecutorChoice, Wanted};
 use crate::plan::{Axes, Slot};
-use crate::report::{case_text, installing_text};
+use crate::report::{Terminal, case_text, installing_text, operand};
 use crate::snapshot::Store;
 use crate::suite::{Arch, Case, Suite};
 use crate::{execute, files, process};
@@ -28,12 +28,25 @@ pub fn test_suite() -> ExitCode {
     let arguments = Arguments::from_args();
     process::stop_children_on_signals();
     match list(&arguments) {
-        Ok(trials) => libtest_mimic::run(&arguments, trials).exit_code(),
+        Ok(trials) => conclude(&arguments, trials),
         Err(error) => {
-            eprintln!("error: {error}");
+            Terminal::complain(&error);
             ExitCode::from(error.exit_status())
         }
     }
+}
+
+fn conclude(arguments: &Arguments, trials: Vec<Trial>) -> ExitCode {
+    let conclusion = libtest_mimic::run(arguments, trials);
+    // Cargo gives a filter to every target, so one that was meant for another may select only skips.
+    let is_whole = arguments.filter.is_none() && !arguments.bench && !arguments.ignored;
+    if is_whole && conclusion.num_ignored > 0 && conclusion.num_passed + conclusion.num_failed == 0
+    {
+        let error = Error::Machine("every test was ignored, so no cell was judged".to_owned());
+        Terminal::complain(&error);
+        return ExitCode::from(error.exit_status());
+    }
+    conclusion.exit_code()
 }
 
 /// What every trial shares. nextest lists in every process, so what is costly waits for first use.
@@ -184,9 +197,9 @@ impl Context {
             )
         });
         if own().any(|cell| cell.verdict.is_failing()) {
-            let next = own().any(|cell| cell.verdict.is_symptom()).then(|| {
-                format!("\n  next: warpdiff explain {}", crate::text::quote([&case.name]))
-            });
+            let next = own()
+                .any(|cell| cell.verdict.is_symptom())
+                .then(|| format!("\n  next: warpdiff explain {}", operand(&case.name)));
             return Err(text.into_iter().chain(next).collect::<String>().into());
         }
         if own().any(|cell| cell.verdict.is_judged()) {
