@@ -39,6 +39,30 @@ fn a_run_that_confirms_a_failure_does_not_widen_the_noise() {
 }
 
 #[test]
+fn repeats_that_agree_excuse_nothing_between_the_samples() {
+    let run = |value| giving("13.0 debug 0/0", "out", long(ScalarType::I32, "1", &[(5, value)]));
+    let (case, baseline) = (&noisy(INTEGERS, 2), &Baseline::default());
+    let judge = Judge { case, snapshot: Some(&record(&[run("1")])), baseline, cells: &[run("2")] };
+    assert_eq!(words(judge.judge()), "mismatch");
+}
+
+#[test]
+fn the_first_six_filters_are_offered_and_stdouts_come_first() {
+    let run = |n: u32| {
+        let lines = |labels: &str| labels.chars().map(|label| format!("{label}: {n}\n")).collect();
+        let mut outputs = printing("13.0 debug", "").runs.remove(0).unwrap();
+        for (name, labels) in [("./log", "wxyz"), ("stdout", "abc")] {
+            outputs.insert(name.to_owned(), Output::new(Value::Text(lines(labels))));
+        }
+        Ok(outputs)
+    };
+    let cells = [Evidence { runs: [1, 2, 3].map(run).into(), ..cell("13.0 debug 0") }];
+    let remarks = with(&case(INTEGERS), &cells, |judge| judge.remarks());
+    let labels = remarks[0].split(r"'^\s*").skip(1).map(|filter| &filter[..1]);
+    assert_eq!(String::from_iter(labels), "abcwxy");
+}
+
+#[test]
 fn noise_in_a_sampled_output_is_that_of_the_sample() {
     let run = |value: &str| {
         let value = long(ScalarType::F32, "1", &[(66, value)]);
