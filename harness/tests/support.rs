@@ -28,6 +28,24 @@ pub const SPIN: &str = "unsigned long long start, now;
   do { asm volatile(\"mov.u64 %0, %%globaltimer;\" : \"=l\"(now)); } while (now - start < 20000000000ull);
   out[t] = t;";
 
+/// A program that prints 0 and exits 0 if all its CUDA calls fail.
+pub const HEEDLESS: &str = r#"#include <stdio.h>
+__global__ void k(int* p) { *p = 7; }
+int main() {
+  int *p = nullptr, n = 0;
+  cudaMalloc(&p, 4);
+  k<<<1, 1>>>(p);
+  cudaMemcpy(&n, p, 4, cudaMemcpyDeviceToHost);
+  cudaGetLastError();
+  printf("%d\n", n);
+}"#;
+/// A case that builds it as `app/main.cu`, and would take its zero for right.
+pub const HEEDLESS_CASE: &str = r#"project = "../app"
+build = "nvcc main.cu"
+run = "./a.out"
+stdout = "0\n"
+profiles = "debug""#;
+
 /// The nvcc of a release, installed first if need be.
 pub fn nvcc(release: &str) -> PathBuf {
     let find = || {

@@ -17,6 +17,8 @@ fn main() -> ExitCode {
         a_failure_shows_its_grid_and_filters_select,
         a_trial_that_judges_nothing_never_passes,
         a_trial_holds_its_baseline_to_the_oldest_release,
+        garbage_a_changed_case_and_a_missing_gpu_fail,
+        a_choice_that_matches_nothing_is_an_error,
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit_code()
 }
@@ -82,4 +84,31 @@ fn a_trial_holds_its_baseline_to_the_oldest_release(project: Project) {
         .exits(101)
         .says("differs from 13.0.88 debug")
         .says("no snapshot is proposed");
+}
+
+fn garbage_a_changed_case_and_a_missing_gpu_fail(project: Project) {
+    project.kernel("idle", "i32", "", "", "");
+    test(&project, &["idle"], &[]).exits(101).says("never written");
+
+    project.kernel("edited", "i32", "out[t] += t;", "", "fill = 1");
+    project.run("run edited --executor ptx").exits(1);
+    project.run("accept").exits(0);
+    test(&project, &["edited"], &[]).exits(0).says("1 passed");
+    let no_gpu = [("WARPDIFF_EXECUTOR", "gpu"), ("CUDA_VISIBLE_DEVICES", "")];
+    test(&project, &["edited"], &no_gpu).exits(101).says("needs a GPU");
+    project.kernel("edited", "i32", "out[t] += t;", "", "fill = 2");
+    test(&project, &["edited"], &[]).exits(101).says("differs from the snapshot");
+
+    project.write("app/main.cu", support::HEEDLESS);
+    project.write("cases/app.toml", support::HEEDLESS_CASE);
+    let hidden = [("WARPDIFF_EXECUTOR", "auto"), ("CUDA_VISIBLE_DEVICES", ""), ("NEXTEST", "1")];
+    test(&project, &["app"], &hidden[..2]).says("0 passed; 0 failed; 1 ignored");
+    test(&project, &["app"], &hidden).exits(101).says("no cell was judged");
+}
+
+fn a_choice_that_matches_nothing_is_an_error(project: Project) {
+    project.kernel("k", "i32", "out[t] = t;", "", "expect = [0, 1, 2, 3]");
+    for name in ["TOOLCHAIN", "PROFILE", "ARCH", "EXECUTOR"] {
+        test(&project, &[], &[(&format!("WARPDIFF_{name}"), "zzz")]).exits(2).says("zzz");
+    }
 }

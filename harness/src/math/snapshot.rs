@@ -134,6 +134,7 @@ impl Snapshot {
     }
 
     fn parse_line(&mut self, line: &str, releases: &mut Vec<Release>) -> Result<(), String> {
+        let line = line.trim_end_matches(' ');
         match line.split('\t').collect::<Vec<_>>()[..] {
             _ if line.is_empty() || line.starts_with('#') => {}
             ["releases", list] => {

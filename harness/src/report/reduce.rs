@@ -97,6 +97,7 @@ fn command(reduction: &Reduction) -> String {
         options.push(("--executor", reduction.bad.executor.to_string()));
     }
     let case_file = reduction.case_file.to_string_lossy();
+    let case_file = format!("{}{case_file}", if case_file.starts_with('-') { "./" } else { "" });
     let options = options.iter().flat_map(|(name, value)| [*name, value]);
     quote(["warpdiff", "check", &case_file].into_iter().chain(options))
 }

@@ -11,6 +11,17 @@ use crate::repro::{Attempt, Bundle, Difference, Method, REPORT, SOURCE, Seen, St
 use crate::suite::Verdict;
 
 pub fn repro_page(suspect: &Suspect, bundle: &Bundle, finding: Option<&Finding>) -> String {
+    let blocks = [
+        opening(suspect, bundle, finding),
+        steps(bundle),
+        vec![environment(suspect, bundle)],
+        every_build(suspect, bundle),
+        code_differences(bundle),
+    ];
+    blocks.concat().join("\n\n") + "\n"
+}
+
+fn opening(suspect: &Suspect, bundle: &Bundle, finding: Option<&Finding>) -> Vec<String> {
     let plain = |text: &str| escaped(&bundle.public(text));
     let (case, bad) = (&suspect.case, &bundle.bad.cell);
     let mut blocks = vec![format!(
@@ -31,8 +42,12 @@ pub fn repro_page(suspect: &Suspect, bundle: &Bundle, finding: Option<&Finding>)
             evidence.iter().cloned().chain(workarounds).map(|line| format!("- {}", plain(&line)));
         blocks.push(points.collect::<Vec<_>>().join("\n"));
     }
+    blocks
+}
 
-    blocks.push(format!("## To reproduce\n\n`{SOURCE}` needs only nvcc. {}", standing(bundle)));
+fn steps(bundle: &Bundle) -> Vec<String> {
+    let mut blocks =
+        vec![format!("## To reproduce\n\n`{SOURCE}` needs only nvcc. {}", standing(bundle))];
     if !bundle.references.is_empty() {
         let references: Vec<&str> = bundle.references.iter().map(String::as_str).collect();
         blocks.push(format!(
@@ -52,7 +67,11 @@ pub fn repro_page(suspect: &Suspect, bundle: &Bundle, finding: Option<&Finding>)
     if bundle.good.is_none() {
         blocks.push("No build of this source that was tried passes.".to_owned());
     }
+    blocks
+}
 
+fn environment(suspect: &Suspect, bundle: &Bundle) -> String {
+    let plain = |text: &str| escaped(&bundle.public(text));
     let (gpu, driver) = bundle.gpu.clone().unwrap_or(("none".to_owned(), "none".to_owned()));
     let mut facts = Vec::new();
     for (label, attempt) in sides(bundle) {
@@ -66,7 +85,7 @@ pub fn repro_page(suspect: &Suspect, bundle: &Bundle, finding: Option<&Finding>)
         facts
             .push(format!("| {label} build's host compiler | {} |", plain(&attempt.host_compiler)));
     }
-    blocks.push(format!(
+    format!(
         "## Environment\n\n| | |\n| --- | --- |\n{}\n| GPU | {} |\n| Driver | {} |\n| System | {} {} |\n| warpdiff | {} |",
         facts.join("\n"),
         escaped(&gpu),
@@ -74,19 +93,27 @@ pub fn repro_page(suspect: &Suspect, bundle: &Bundle, finding: Option<&Finding>)
         std::env::consts::OS,
         escaped(std::env::consts::ARCH),
         suspect.document.warpdiff
-    ));
-    blocks.push(format!(
+    )
+}
+
+fn every_build(suspect: &Suspect, bundle: &Bundle) -> Vec<String> {
+    let heading = format!(
         "## Every build\n\nThese are builds of the original case{}. Equal letters are equal bits, and `!` marks a wrong result.",
-        match bad.executor {
+        match bundle.bad.cell.executor {
             Executor::Gpu => ", run on the GPU",
-            Executor::Ptx => ". Their PTX was evaluated on the CPU, so wrong code from ptxas would not show",
+            Executor::Ptx =>
+                ". Their PTX was evaluated on the CPU, so wrong code from ptxas would not show",
             Executor::None => ", which were not run",
         }
-    ));
+    );
     let grid = super::case::grid(&suspect.document.cells);
     let grid: Vec<_> =
         grid.iter().map(|line| console::strip_ansi_codes(line).trim_end().to_owned()).collect();
-    blocks.push(fenced("text", &bundle.public(&grid.join("\n"))));
+    vec![heading, fenced("text", &bundle.public(&grid.join("\n")))]
+}
+
+fn code_differences(bundle: &Bundle) -> Vec<String> {
+    let mut blocks = Vec::new();
     for (language, difference) in
         ["PTX", "SASS"].into_iter().zip(bundle.differences.iter().flatten())
     {
@@ -104,7 +131,7 @@ pub fn repro_page(suspect: &Suspect, bundle: &Bundle, finding: Option<&Finding>)
             }
         });
     }
-    blocks.join("\n\n") + "\n"
+    blocks
 }
 
 pub fn repro_text(bundle: &Bundle, folder: &Path, finding: Option<&Finding>) -> String {

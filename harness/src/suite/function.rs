@@ -1,13 +1,16 @@
 //! Function cases: a device function and its inputs, with no kernel and no launch to write.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
 use super::reader::{Node, Table, unknown};
 use super::{Argument, Buffer, Contents, Kernel, Launch, buffer};
 use crate::error::Result;
+use crate::text::pattern;
 use crate::value::{Array, ScalarType, Tolerances, Value, inputs};
 
 /// The buffer that takes the function's results.
@@ -98,11 +101,10 @@ impl<'a> Signature<'a> {
 pub(super) fn read(table: &Table, expect: &mut BTreeMap<String, Value>) -> Result<Kernel> {
     let node = table.need("function")?;
     // A pasted declaration has words that are no part of the function's type.
-    let idle = regex::Regex::new(
-        r"\b(const|static|inline|constexpr|__(device|host|forceinline|noinline)__)\b|;",
-    )
-    .expect("a valid pattern");
-    let text = idle.replace_all(&node.string()?, "").into_owned();
+    static IDLE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"\b(const|static|inline|constexpr|__(device|host|forceinline|noinline)__)\b|;")
+    });
+    let text = IDLE.replace_all(&node.string()?, "").into_owned();
     let Signature { name, slots } = node.check(Signature::parse(&text))?;
     let names: Vec<&str> = slots.iter().map(|(name, ..)| *name).collect();
     let given = table.optional("buffers", |node| node.table(&names))?;

@@ -43,7 +43,7 @@ impl Library {
             };
             let pattern =
                 format!(r"cannot find -l{stem}(Lt|w)?(_static)?\b{header}|CUDA::{stem}\b");
-            regex::Regex::new(&pattern).expect("a valid pattern").is_match(log)
+            crate::text::pattern(&pattern).is_match(log)
         })
     }
 }

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::error::{Context, Error, Result};
 use crate::files::{has_ending, stays_inside, without_dots};
+use crate::text::pattern;
 use crate::value::Tolerances;
 
 pub(super) const SOURCE_ENDINGS: &[&str] = &["cu", "cpp", "cc", "cxx", "c", "o", "a"];
@@ -78,31 +79,17 @@ impl ProgramOptions {
         let kind = Kind::Program(Program { args, data, ..self.program });
         let case = Case {
             path: name.clone(),
-            name,
-            about: String::new(),
             fingerprint,
-            folder: folder.to_owned(),
             sources,
             flags,
-            expect: BTreeMap::new(),
-            reference: None,
-            computed: Vec::new(),
-            codegen: Vec::new(),
-            float_modes: Vec::new(),
             tolerances: self.tolerances,
             ignore: self.ignore,
             noisy: self.noisy || self.repeat.is_some(),
             repeat: self.repeat.unwrap_or(1),
-            nvrtc: false,
-            integers_follow_float_mode: false,
-            verdict: None,
-            known_bugs: Vec::new(),
             timeout: self.timeout.unwrap_or(kind.default_timeout()),
             compile_timeout: kind.compile_timeout(config.compile_timeout),
-            min_arch: None,
-            needs_gpu: false,
-            profiles: Vec::new(),
             kind,
+            ..Case::blank(&name, folder, config)
         };
         Ok((case, notes))
     }
@@ -171,9 +158,8 @@ fn anchored(arg: &str, folder: &Path) -> String {
 }
 
 fn string_literals(source: &str) -> Vec<String> {
-    static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"#\s*include.*|"((?:[^"\\\n]|\\.)*)""#).expect("a valid pattern")
-    });
+    static LITERAL: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"#\s*include.*|"((?:[^"\\\n]|\\.)*)""#));
     LITERAL
         .captures_iter(source)
         .filter_map(|found| Some(found.get(1)?.as_str().to_owned()))

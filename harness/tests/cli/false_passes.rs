@@ -1,6 +1,6 @@
 //! What must never pass. `harness/tests/trials.rs` holds the same of `cargo test`.
 
-use crate::support::{Project, TWO_CELLS};
+use crate::support::{HEEDLESS, HEEDLESS_CASE, Project, TWO_CELLS};
 
 #[test]
 fn a_kernel_that_writes_nothing_does_not_pass() {
@@ -22,28 +22,12 @@ fn a_kernel_that_writes_nothing_does_not_pass() {
 fn a_program_whose_cuda_calls_all_fail_does_not_pass() {
     let mut project = Project::new();
     project.env("CUDA_VISIBLE_DEVICES", "");
-    project.write(
-        "main.cu",
-        r#"#include <stdio.h>
-        __global__ void k(int* p) { *p = 7; }
-        int main() {
-          int *p = nullptr, n = 0;
-          cudaMalloc(&p, 4);
-          k<<<1, 1>>>(p);
-          cudaMemcpy(&n, p, 4, cudaMemcpyDeviceToHost);
-          cudaGetLastError();
-          printf("%d\n", n);
-        }"#,
-    );
-    project.write(
-        "cases/own.toml",
-        "project = \"../app\"\nbuild = \"nvcc main.cu\"\nrun = \"./a.out\"\nstdout = \"0\\n\"",
-    );
-    project.write("app/main.cu", project.read("main.cu"));
+    project.write("app/main.cu", HEEDLESS);
+    project.write("cases/app.toml", HEEDLESS_CASE);
     let options = "--toolchain 13.0 --profile debug";
-    project.run(&format!("check main.cu {options}")).gives(3, "skipped");
+    project.run(&format!("check app/main.cu {options}")).gives(3, "skipped");
     for command in ["run", "check cases"] {
-        project.run(&format!("{command} {options}")).gives(3, "skipped skipped").says("cudaError");
+        project.run(&format!("{command} {options}")).gives(3, "skipped").says("cudaError");
     }
 }
 
