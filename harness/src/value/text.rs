@@ -99,6 +99,11 @@ pub(super) fn rows(text: &str) -> impl Iterator<Item = (u64, Vec<f64>)> {
     })
 }
 
+pub(super) fn has_floats(text: &str) -> bool {
+    let mut line = Line::default();
+    lines(text).any(|text| !line.read(text).numbers.iter().copied().all(is_integer))
+}
+
 fn is_integer(number: &str) -> bool {
     number.trim_start_matches(['-', '+']).bytes().all(|byte| byte.is_ascii_digit())
 }
