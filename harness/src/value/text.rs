@@ -108,6 +108,11 @@ fn is_integer(number: &str) -> bool {
     number.trim_start_matches(['-', '+']).bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// `%08x` prints the bits of 0.25f as `3e800000`. That is no infinity, and equals no other.
+fn overflows(number: &str, value: f64) -> bool {
+    value.is_infinite() && number.ends_with(|c: char| c.is_ascii_digit())
+}
+
 fn value_of(number: &str) -> f64 {
     let hexadecimal = || ScalarType::F64.parse(number).map_or(f64::INFINITY, f64::from_bits);
     number.parse().unwrap_or_else(|_| hexadecimal())
@@ -174,6 +179,8 @@ fn add_numbers(
         // `%g` prints a float zero as `0` or `-0`.
         if is_integer(got) && is_integer(want) && (ours != 0.0 || theirs != 0.0) {
             tally.integer((index, column), (ours - theirs).abs(), element);
+        } else if overflows(got, ours) || overflows(want, theirs) {
+            tally.discrete(index, element);
         } else {
             let (types, bits) =
                 ([ScalarType::F64, ScalarType::F32], (ours.to_bits(), theirs.to_bits()));
