@@ -9,6 +9,13 @@ use super::{Array, ScalarType};
 impl Array {
     /// Reads a NumPy `.npy` file of at most `limit` bytes of data, flattened in C order.
     pub fn from_npy(mut file: impl Read, limit: usize) -> Result<Array, String> {
+        let mut start = Vec::new();
+        file.by_ref().take(12).read_to_end(&mut start).map_err(|cause| cause.to_string())?;
+        // From version 2 the header's length has four bytes, and npyz allocates all that they say.
+        if matches!(start[..], [_, _, _, _, _, _, 2 | 3, _, _, _, a, b] if [a, b] != [0, 0]) {
+            return Err("not an .npy file, or its header is over 64 KiB".to_owned());
+        }
+        let mut file = start.chain(file);
         let header = NpyHeader::from_reader(&mut file)
             .map_err(|cause| format!("not an .npy file: {cause}"))?;
         let unsupported = || format!("dtype {} is not a scalar type", header.dtype().descr());
@@ -28,8 +35,13 @@ impl Array {
         if size > limit as u64 {
             return Err(format!("{size} bytes of data are over the limit of {limit}"));
         }
-        let mut bytes = vec![0; size as usize];
-        file.read_exact(&mut bytes).map_err(|_| "the file is shorter than its header says")?;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(size as usize).map_err(|cause| cause.to_string())?;
+        file.take(size + 1).read_to_end(&mut bytes).map_err(|cause| cause.to_string())?;
+        if bytes.len() as u64 != size {
+            let word = if (bytes.len() as u64) < size { "shorter" } else { "longer" };
+            return Err(format!("the file is {word} than its header says"));
+        }
         if dtype.endianness() == Endianness::Big {
             bytes.chunks_mut(ty.size()).for_each(<[u8]>::reverse);
         }

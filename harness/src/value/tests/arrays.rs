@@ -32,13 +32,16 @@ fn npy_files_are_read_in_either_byte_order() {
     assert_eq!(read(">u2", &[0, 1, 0, 2], 4), want);
     assert!(read("<u2", &[1, 0], 4).unwrap_err().contains("shorter"));
     assert!(read("<u2", &[1, 0, 2, 0], 3).unwrap_err().contains("limit"));
+    assert!(read("<u2", &[1, 0, 2, 0, 3], 4).unwrap_err().contains("longer"));
+    let endless = b"\x93NUMPY\x02\x00\xff\xff\xff\xff{";
+    assert!(Array::from_npy(&endless[..], 4).unwrap_err().contains("64 KiB"));
     assert!(read("<c8", &[0; 16], 16).unwrap_err().contains("scalar"));
 }
 
 #[test]
 fn fortran_order_is_refused_where_it_would_reorder_the_elements() {
     let is_read = |order, shape| Array::from_npy(&npy("|u1", order, shape, &[0; 4])[..], 4).is_ok();
-    assert!(is_read("False", "2, 2") && is_read("True", "4, 1") && is_read("True", "1, 1"));
+    assert!(is_read("False", "2, 2") && is_read("True", "4, 1") && is_read("True", "1, 4, 1"));
     assert!(!is_read("True", "2, 2"));
 }
 
