@@ -67,6 +67,15 @@ impl Finding {
         } else {
             ""
         };
+        let is_bytes = match first.place {
+            Place::Index(_) => self.difference.discrete,
+            _ => first.want.ends_with("u8 values"),
+        };
+        let caveat = if is_bytes && case.kernel().is_none() {
+            "\nan output that is neither UTF-8 nor an array of floats has no tolerance and no `ignore`"
+        } else {
+            caveat
+        };
         let growth = self.difference.growth;
         let is_long = case.kernel().is_none()
             && self.difference.total >= 10

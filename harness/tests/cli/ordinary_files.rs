@@ -111,6 +111,10 @@ fn a_programs_numbers_compare_as_printf_spells_them() {
     let clean = r"\357\273\277größe 1.0 0.001 nan nan inf -inf 3.0\r\n";
     print(r"\357\273\277größe 1 1e-3 -nan -NAN INF -inf 0x1.8p+1\r\n", clean).gives(0, "pass pass");
     print(&clean.replace("3.0", "0x1.8p+2"), clean).gives(1, "pass mismatch");
+    for other in ["1.1", "1.00001"] {
+        let latin = print(r"gr\366\337e 1.0", &format!(r"gr\366\337e {other}"));
+        latin.gives(1, "pass mismatch").says("neither UTF-8");
+    }
     print("bits 3e800000", "bits 3e400000").gives(1, "pass mismatch");
     print(&clean.replace("-inf", "inf"), clean).gives(1, "pass mismatch");
 }
