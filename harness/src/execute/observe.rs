@@ -74,8 +74,24 @@ fn is_poisoned_output(buffer: &Buffer) -> bool {
     matches!(buffer.contents, Contents::Poison { .. }) && buffer.compare == Some(true)
 }
 
+/// Whether a run printed nothing, and left every buffer that is compared as it found it.
+fn is_untouched(case: &Case, memory: &Memory, poison: u8) -> bool {
+    let is_same = |(buffer, array): (&Buffer, &Array)| match buffer.contents.given() {
+        _ if buffer.compare == Some(false) => true,
+        Some(given) => given == array,
+        None => array.bytes().iter().all(|byte| *byte == poison),
+    };
+    memory.printed.is_empty() && case.buffers().iter().zip(&memory.buffers).all(is_same)
+}
+
 /// The outputs of a run with each poison, with zeros where the case allows nothing to be written.
 fn settle(case: &Case, mut first: Memory, mut second: Memory) -> Result<[Outputs; 2], Failure> {
+    // `partial` excuses gaps, not a kernel that does nothing, unless the case gives that as its answer.
+    let is_idle = case.buffers().iter().any(|buffer| buffer.partial)
+        && case.expect.len() == case.computed.len()
+        && !case.is_self_checking()
+        && is_untouched(case, &first, POISONS[0])
+        && is_untouched(case, &second, POISONS[1]);
     let pairs = case.buffers().iter().zip(first.buffers.iter_mut().zip(&mut second.buffers));
     for (buffer, (a, b)) in pairs.filter(|(buffer, _)| is_poisoned_output(buffer)) {
         if a == b {
@@ -84,7 +100,7 @@ fn settle(case: &Case, mut first: Memory, mut second: Memory) -> Result<[Outputs
         }
         let size = a.ty().size();
         let is_gap = |(a, b): (&u8, &u8)| [*a, *b] == POISONS;
-        if buffer.partial {
+        if buffer.partial && !is_idle {
             let cleared = |own: &Array| {
                 let pairs = a.bytes().iter().zip(b.bytes()).zip(own.bytes());
                 let bytes = pairs.map(|(pair, own)| if is_gap(pair) { 0 } else { *own });

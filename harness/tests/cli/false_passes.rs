@@ -8,6 +8,7 @@ fn a_kernel_that_writes_nothing_does_not_pass() {
     for (keys, status, verdicts) in [
         ("", 1, "fault fault"),
         ("expect = [0, 0, 0, 0]", 1, "fault fault"),
+        ("partial = true", 1, "fault fault"),
         ("fill = 0", 3, "inconclusive inconclusive"),
         ("fill = 0\ncompare = true", 3, "inconclusive inconclusive"),
         ("compare = false", 3, "inconclusive inconclusive"),
