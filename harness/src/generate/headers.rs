@@ -86,7 +86,9 @@ impl Inliner<'_> {
     /// `is_certain` is whether no condition stands between the source and this file.
     fn add(&mut self, path: &Path, is_certain: bool) -> Result<()> {
         let real = self.headers.folder.join(path).canonicalize().bad_input(path)?;
-        if self.is_full() || self.open.contains(&real) || self.settled.contains(&real) {
+        let is_done = self.open.contains(&real) || self.settled.contains(&real);
+        // The compiler goes no deeper, so a header past this is under a false condition.
+        if self.is_full() || is_done || self.open.len() > 200 {
             return Ok(());
         }
         let text = String::from_utf8_lossy(&std::fs::read(&real).bad_input(path)?).into_owned();

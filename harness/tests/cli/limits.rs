@@ -61,3 +61,22 @@ fn a_program_that_prints_or_writes_without_end_is_a_fault() {
     let check = project.as_program("truncate -s 200M $(seq 21)");
     capped(&project, &check).exits(1).says("over the limit of 4 GiB");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_chain_of_headers_is_followed_no_deeper_than_the_compiler_would() {
+    let project = Project::new();
+    project.kernel(
+        "k",
+        "i32",
+        "\n#if 0\n#include \"0.h\"\n#endif\nout[t] = t;",
+        "",
+        "expect = [1, 1, 1, 1]",
+    );
+    for depth in 0..300 {
+        project.write(&format!("cases/{depth}.h"), format!("#include \"{}.h\"\n", depth + 1));
+    }
+    project.run("repro k --profile debug -o r").exits(0);
+    let source = project.read("r/repro.cu");
+    assert!(source.contains("end of 199.h") && !source.contains("end of 200.h"));
+}
