@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Judge;
 use super::baseline::Standing;
+use super::{Evidence, Judge};
 use crate::execute::Outputs;
 use crate::suite::STDOUT;
 use crate::value::{Spread, Value};
@@ -38,8 +38,24 @@ impl Judge<'_> {
         runs.first().iter().flat_map(|outputs| outputs.keys()).filter_map(spread).collect()
     }
 
-    /// How much the baseline varies, and filters for its lines that do.
+    /// Whether it is a program that ran, and that no cell has anything of but its exit status.
+    fn is_mute(&self) -> bool {
+        let mut outputs = self.cells.iter().filter_map(Evidence::outputs).flatten().peekable();
+        let is_blank = |value: &Value| matches!(value, Value::Text(text) if text.trim().is_empty());
+        self.case.kernel().is_none()
+            && !self.case.is_self_checking()
+            && outputs.peek().is_some()
+            && outputs.all(|(name, output)| name == STDOUT && is_blank(&output.value))
+    }
+
+    /// How much the baseline varies, and filters for its lines that do, or that nothing could vary.
     pub fn remarks(&self) -> Vec<String> {
+        if self.is_mute() {
+            return vec![
+                "only its exit status was compared: it left nothing on stdout or in its folder"
+                    .to_owned(),
+            ];
+        }
         if self.cells.iter().all(|evidence| evidence.runs.len() < 2) {
             return Vec::new();
         }

@@ -34,6 +34,14 @@ fn a_program_whose_cuda_calls_all_fail_does_not_pass() {
 }
 
 #[test]
+fn a_program_with_no_output_to_compare_is_pointed_out() {
+    let project = Project::new();
+    let remark = "only its exit status was compared";
+    project.run(&project.as_program("echo $DEBUG >&2")).gives(0, "pass pass").says(remark);
+    assert!(!project.run(&project.as_program("echo 1 > out")).exits(0).text.contains(remark));
+}
+
+#[test]
 fn a_changed_case_does_not_pass_against_its_old_snapshot() {
     let project = Project::new();
     project.kernel("k", "i32", "out[t] += t * STEP;", "profiles = \"debug\"", "fill = 1");
