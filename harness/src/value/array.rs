@@ -15,14 +15,14 @@ use crate::digest::Digest;
 pub(super) const BLOCK: usize = 1 << 16;
 
 /// Copies share their elements, and what has been worked out from them.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Array {
     ty: ScalarType,
     len: usize,
     shared: Arc<Shared>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Shared {
     /// What gives the bytes, once they are first needed.
     rule: Option<Rule>,
@@ -171,6 +171,13 @@ pub fn zeros(len: usize) -> Vec<u8> {
         unsafe { libc::madvise(whole.as_mut_ptr().cast(), whole.len(), libc::MADV_HUGEPAGE) };
     }
     bytes
+}
+
+/// Equal arrays look alike, however each was made.
+impl std::fmt::Debug for Array {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} {:x?}", self.ty, Vec::from_iter(self.iter()))
+    }
 }
 
 impl PartialEq for Array {
