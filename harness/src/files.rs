@@ -165,7 +165,7 @@ pub fn shown(path: &Path) -> String {
 }
 
 /// Writes folders that the binary carries under `base`, in a folder named by their contents, unless
-/// they are there. Returns that folder.
+/// they are there and whole. Returns that folder.
 pub fn unpack(folders: &[(&str, &Dir)], base: &Path) -> Result<PathBuf> {
     let mut contents = Vec::new();
     for (name, folder) in folders {
@@ -180,8 +180,12 @@ pub fn unpack(folders: &[(&str, &Dir)], base: &Path) -> Result<PathBuf> {
     let digests: Vec<_> =
         contents.iter().map(|(path, bytes)| (path, Digest::of_bytes(bytes))).collect();
     let root = base.join(Digest::of(&digests).short());
-    for (path, bytes) in contents.iter().filter(|(path, _)| !root.join(path).exists()) {
-        write_atomically(&root.join(path), bytes)?;
-    }
+    contents.iter().try_for_each(|(path, bytes)| keep(&root.join(path), bytes))?;
     Ok(root)
+}
+
+/// Writes a file unless it has these very contents.
+pub fn keep(path: &Path, bytes: &[u8]) -> Result<()> {
+    let is_whole = fs::read(path).is_ok_and(|kept| kept == bytes);
+    if is_whole { Ok(()) } else { write_atomically(path, bytes) }
 }

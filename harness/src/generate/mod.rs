@@ -40,9 +40,7 @@ pub fn folder() -> Result<PathBuf> {
 /// Writes a generated file where it can be read later, and returns its path.
 pub fn keep(name: &str, text: &str) -> Result<String> {
     let path = folder()?.join(Digest::of(&text).short()).join(name);
-    if !std::fs::read(&path).is_ok_and(|kept| kept == text.as_bytes()) {
-        files::write_atomically(&path, text.as_bytes())?;
-    }
+    files::keep(&path, text.as_bytes())?;
     crate::suite::check_nvcc_path(&path).map(str::to_owned).cannot("use", &path)
 }
 

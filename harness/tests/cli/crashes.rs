@@ -179,3 +179,18 @@ fn a_file_in_a_pack_cannot_leave_its_folder() {
     project.write("k.pack", [head, &zstd::encode_all(&body[..], 1).unwrap()].concat());
     project.run("run --pack k.pack").exits(2).says("would land outside its folder");
 }
+
+#[test]
+fn a_damaged_copy_of_the_built_in_suite_is_written_again() {
+    let (project, elsewhere) = (with_own_folders(), tempfile::tempdir().unwrap());
+    // No release builds for it, so cases and snapshots are read and nothing compiles.
+    let line = "run acosf_domain --toolchain 13.0 --arch sm_35";
+    let run =
+        || Ran::of(project.command(line).current_dir(&elsewhere)).exits(3).says("skipped").status;
+    run();
+    let entries = walkdir::WalkDir::new(project.root.join("cache")).into_iter().flatten();
+    let damaged =
+        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("acosf_domain."));
+    assert!(damaged.map(|entry| fs::write(entry.path(), "").unwrap()).count() > 1);
+    run();
+}
