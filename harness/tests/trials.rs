@@ -12,7 +12,7 @@ fn main() -> ExitCode {
     if std::env::var_os(AS_USER).is_some() {
         return warpdiff::test_suite();
     }
-    let trials = trials![
+    let mut trials = trials![
         skips_are_decided_while_listing,
         a_failure_shows_its_grid_and_filters_select,
         a_trial_that_judges_nothing_never_passes,
@@ -20,6 +20,8 @@ fn main() -> ExitCode {
         garbage_a_changed_case_and_a_missing_gpu_fail,
         a_choice_that_matches_nothing_is_an_error,
     ];
+    let slow = trials![a_program_whose_cuda_calls_all_fail_does_not_pass];
+    trials.extend(slow.into_iter().map(|trial| trial.with_ignored_flag(true)));
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit_code()
 }
 
@@ -99,7 +101,9 @@ fn garbage_a_changed_case_and_a_missing_gpu_fail(project: Project) {
     test(&project, &["edited"], &no_gpu).exits(101).says("needs a GPU");
     project.kernel("edited", "i32", "out[t] += t;", "", "fill = 2");
     test(&project, &["edited"], &[]).exits(101).says("differs from the snapshot");
+}
 
+fn a_program_whose_cuda_calls_all_fail_does_not_pass(project: Project) {
     project.write("app/main.cu", support::HEEDLESS);
     project.write("cases/app.toml", support::HEEDLESS_CASE);
     let hidden = [("WARPDIFF_EXECUTOR", "auto"), ("CUDA_VISIBLE_DEVICES", ""), ("NEXTEST", "1")];

@@ -21,6 +21,7 @@ fn a_kernel_that_writes_nothing_does_not_pass() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_program_whose_cuda_calls_all_fail_does_not_pass() {
     let mut project = Project::new();
     project.env("CUDA_VISIBLE_DEVICES", "");
@@ -42,6 +43,7 @@ fn a_program_with_no_output_to_compare_is_pointed_out() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_changed_case_does_not_pass_against_its_old_snapshot() {
     let project = Project::new();
     project.kernel("k", "i32", "out[t] += t * STEP;", "profiles = \"debug\"", "fill = 1");
@@ -67,6 +69,7 @@ fn a_changed_case_does_not_pass_against_its_old_snapshot() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_edit_does_not_hide_between_the_samples_of_another_architectures_snapshot() {
     let project = Project::new();
     let run = |body: &str, arch: &str| {

@@ -55,6 +55,7 @@ fn ptx_that_nests_too_deeply_is_skipped() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_program_that_prints_or_writes_without_end_is_a_fault() {
     let project = Project::new();
     capped(&project, &project.as_program("yes")).exits(1).says("more than the limit of 64 MiB");

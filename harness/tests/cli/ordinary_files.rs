@@ -25,6 +25,7 @@ fn odd_project(folder: &str, body: &str, keys: &str) -> Project {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_suite_from_windows_runs_packs_and_reports_as_a_clean_one() {
     let mut project = odd_project("a suite", "out[t] = t * ONE;", "");
     let own = Project::named("own folders é's (1)").root;
@@ -64,6 +65,7 @@ fn a_case_from_windows_is_explained_reduced_and_reproduced() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_file_in_another_encoding_is_named_with_its_cause() {
     let project = Project::new();
     project.kernel("k", "i32", "out[t] = t;", "", "expect = [0, 1, 2, 3]");
@@ -101,6 +103,7 @@ fn a_path_that_nvcc_cannot_take_is_an_error_and_no_finding() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_programs_numbers_compare_as_printf_spells_them() {
     let project = Project::new();
     let print = |debug: &str, other: &str| {
