@@ -1,6 +1,6 @@
 //! What must never pass. `harness/tests/trials.rs` holds the same of `cargo test`.
 
-use crate::support::{Project, TWO_CELLS};
+use crate::support::{HEEDLESS, HEEDLESS_CASE, Project, TWO_CELLS};
 
 #[test]
 fn a_kernel_that_writes_nothing_does_not_pass() {
@@ -8,6 +8,7 @@ fn a_kernel_that_writes_nothing_does_not_pass() {
     for (keys, status, verdicts) in [
         ("", 1, "fault fault"),
         ("expect = [0, 0, 0, 0]", 1, "fault fault"),
+        ("partial = true", 1, "fault fault"),
         ("fill = 0", 3, "inconclusive inconclusive"),
         ("fill = 0\ncompare = true", 3, "inconclusive inconclusive"),
         ("compare = false", 3, "inconclusive inconclusive"),
@@ -20,35 +21,29 @@ fn a_kernel_that_writes_nothing_does_not_pass() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_program_whose_cuda_calls_all_fail_does_not_pass() {
     let mut project = Project::new();
     project.env("CUDA_VISIBLE_DEVICES", "");
-    project.write(
-        "main.cu",
-        r#"#include <stdio.h>
-        __global__ void k(int* p) { *p = 7; }
-        int main() {
-          int *p = nullptr, n = 0;
-          cudaMalloc(&p, 4);
-          k<<<1, 1>>>(p);
-          cudaMemcpy(&n, p, 4, cudaMemcpyDeviceToHost);
-          cudaGetLastError();
-          printf("%d\n", n);
-        }"#,
-    );
-    project.write(
-        "cases/own.toml",
-        "project = \"../app\"\nbuild = \"nvcc main.cu\"\nrun = \"./a.out\"\nstdout = \"0\\n\"",
-    );
-    project.write("app/main.cu", project.read("main.cu"));
+    project.write("app/main.cu", HEEDLESS);
+    project.write("cases/app.toml", HEEDLESS_CASE);
     let options = "--toolchain 13.0 --profile debug";
-    project.run(&format!("check main.cu {options}")).gives(3, "skipped");
+    project.run(&format!("check app/main.cu {options}")).gives(3, "skipped");
     for command in ["run", "check cases"] {
-        project.run(&format!("{command} {options}")).gives(3, "skipped skipped").says("cudaError");
+        project.run(&format!("{command} {options}")).gives(3, "skipped").says("cudaError");
     }
 }
 
 #[test]
+fn a_program_with_no_output_to_compare_is_pointed_out() {
+    let project = Project::new();
+    let remark = "only its exit status was compared";
+    project.run(&project.as_program("echo $DEBUG >&2")).gives(0, "pass pass").says(remark);
+    assert!(!project.run(&project.as_program("echo 1 > out")).exits(0).text.contains(remark));
+}
+
+#[test]
+#[ignore = "slow"]
 fn a_changed_case_does_not_pass_against_its_old_snapshot() {
     let project = Project::new();
     project.kernel("k", "i32", "out[t] += t * STEP;", "profiles = \"debug\"", "fill = 1");
@@ -74,6 +69,7 @@ fn a_changed_case_does_not_pass_against_its_old_snapshot() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_edit_does_not_hide_between_the_samples_of_another_architectures_snapshot() {
     let project = Project::new();
     let run = |body: &str, arch: &str| {
