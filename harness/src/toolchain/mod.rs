@@ -1,9 +1,12 @@
 //! Finds, identifies and installs nvcc releases.
 
 mod available;
+mod client;
+mod environment;
 mod host;
 mod install;
 mod library;
+mod stage;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -14,8 +17,12 @@ use rayon::prelude::*;
 use regex::Regex;
 
 pub use available::available;
+pub use client::clients;
+pub use environment::{STAGE_VARIABLES, environment_flags};
 pub use host::Host;
-pub use install::{LICENCE, can_install, clients, install, remove};
+pub use install::{LICENCE, can_install, install, remove};
+
+use environment::{bare_nvcc, check_front_end, own_ptxas};
 
 use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
@@ -25,9 +32,6 @@ use crate::suite::{Arch, Flags, Release, check_nvcc_path};
 
 /// How long a tool may take to say what it is.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
-/// Flags that nvcc would take from the environment. They are put on its command line instead,
-/// where they count in cache keys and float modes, and show in commands to paste.
-const FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
 /// One nvcc release and its host compiler.
 #[derive(Debug, serde::Serialize, serde::Deserialize)]
@@ -39,7 +43,7 @@ pub struct Toolchain {
     /// The ptxas beside nvcc. Without one, every build goes through nvcc.
     pub ptxas: Option<PathBuf>,
     pub nvdisasm: Option<PathBuf>,
-    /// The host compiler, or why there is none that the release accepts.
+    /// The host compiler, or why the toolchain cannot be used, as when it accepts none.
     pub host: Result<Host, String>,
     archs: Vec<Arch>,
     /// Changes whenever a part of the toolchain does.
@@ -63,7 +67,10 @@ impl Toolchain {
     fn identify(nvcc: PathBuf) -> Result<Toolchain> {
         static VERSION: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"release .*, V([\d.]+)").expect("a valid pattern"));
-        check_nvcc_path(&nvcc).map_err(Error::Machine)?;
+        if check_nvcc_path(&nvcc).map_err(Error::Machine)?.contains([':', ',']) {
+            return Err("nvcc puts its own path in lists, so that cannot hold : or ,")
+                .cannot("use", &nvcc);
+        }
         let ask = |option| Ok(bare_nvcc(&nvcc).arg(option).run(PROBE_TIMEOUT)?.log());
         let version: String = ask("--version")?;
         let release = VERSION.captures(&version).and_then(|found| found[1].parse().ok());
@@ -74,7 +81,7 @@ impl Toolchain {
             .collect();
 
         let root = root_of(&nvcc);
-        let host = host::choose(root, release);
+        let host = check_front_end(root, release).and_then(|()| host::choose(root, release));
         let parts = [
             "bin/nvcc",
             "bin/nvcc.profile",
@@ -91,13 +98,10 @@ impl Toolchain {
             .collect();
         let managed =
             install::folder().and_then(|folder| folder.canonicalize().cannot("find", &folder));
-        // nvcc reads this, and ptxas by itself does not.
-        let adds_flags = std::env::var_os("PTXAS_FLAGS").is_some();
         Ok(Toolchain {
             release,
             managed: managed.is_ok_and(|folder| nvcc.starts_with(folder)),
-            ptxas: Some(nvcc.with_file_name("ptxas"))
-                .filter(|ptxas| ptxas.is_file() && !adds_flags),
+            ptxas: own_ptxas(&nvcc, release),
             identity: Digest::of(&(&nvcc, version, stamps, &host)),
             nvdisasm: Some(nvcc.with_file_name("nvdisasm")).filter(|nvdisasm| nvdisasm.is_file()),
             host,
@@ -156,7 +160,8 @@ impl Toolchain {
 
     /// `own` with the flags that this toolchain and the environment add.
     pub fn flags(&self, own: impl IntoIterator<Item = String>) -> Flags {
-        let [before, after] = environment_flags();
+        // The architecture is the cell's.
+        let [before, after] = environment_flags().map(|words| Flags::new(words).split_archs().1);
         let flags = Flags::new(before.into_iter().chain(own).chain(after));
         let host = self
             .host
@@ -177,7 +182,9 @@ impl Toolchain {
     }
 
     pub fn supports(&self, arch: Arch) -> bool {
-        self.archs.iter().any(|known| known.number == arch.number)
+        // `--list-gpu-code` leaves out the suffixes, and families came with 12.9.
+        (self.release >= Release::new(12, 9) || !arch.to_string().ends_with('f'))
+            && self.archs.iter().any(|known| known.number == arch.number)
     }
 
     /// Folders that hold the toolchain's shared libraries.
@@ -186,19 +193,6 @@ impl Toolchain {
         let folders = [root.join("lib64"), target_folder(root).join("lib")];
         folders.into_iter().filter(|folder| folder.join("libcudadevrt.a").exists()).collect()
     }
-}
-
-fn bare_nvcc(nvcc: &Path) -> Command {
-    FLAG_VARIABLES.iter().fold(Command::new(nvcc), |command, name| command.without_env(name))
-}
-
-/// The flags that nvcc would put before its own, and after them.
-pub fn environment_flags() -> [Vec<String>; 2] {
-    FLAG_VARIABLES.map(|variable| {
-        let text = std::env::var(variable).unwrap_or_default();
-        // With a quote left open, the text stays one word, for nvcc to refuse.
-        shlex::split(&text).unwrap_or(vec![text])
-    })
 }
 
 fn root_of(nvcc: &Path) -> &Path {

@@ -8,8 +8,9 @@ use super::{PATIENCE, broken};
 use crate::build::{Failure, Image};
 use crate::digest::Digest;
 use crate::error::Result;
+use crate::execute::program::LIBRARIES;
 use crate::execute::worker::{self, Code, Job, Reply, Request};
-use crate::execute::{Outcome, Outputs, digest_of};
+use crate::execute::{Outcome, Outputs, digest_of, driver};
 use crate::process::{Command, Server, check_interrupt};
 use crate::suite::{Case, Stage, Verdict};
 
@@ -32,6 +33,8 @@ impl Worker {
     }
 
     pub fn start_as(command: Command, ordinal: usize) -> Result<Worker> {
+        let command =
+            driver::library_path().iter().fold(command, |it, path| it.env(LIBRARIES, path));
         let server = command.env(worker::VARIABLE, ordinal.to_string()).serve()?;
         Ok(Worker { server, is_unused: true, case: None, sent: HashMap::new() })
     }
