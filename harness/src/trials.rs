@@ -36,12 +36,18 @@ pub fn test_suite() -> ExitCode {
     }
 }
 
+fn is_nextest() -> bool {
+    std::env::var_os("NEXTEST").is_some()
+}
+
 fn conclude(arguments: &Arguments, trials: Vec<Trial>) -> ExitCode {
     let conclusion = libtest_mimic::run(arguments, trials);
     // Cargo gives a filter to every target, so one that was meant for another may select only skips.
     let is_whole = arguments.filter.is_none() && !arguments.bench && !arguments.ignored;
-    if is_whole && conclusion.num_ignored > 0 && conclusion.num_passed + conclusion.num_failed == 0
-    {
+    // nextest takes status 0 for a pass, even if the test that it listed is ignored or gone by now.
+    let is_named = is_nextest() && arguments.exact && !arguments.list && !arguments.bench;
+    let ran_none = conclusion.num_passed + conclusion.num_failed == 0;
+    if ran_none && (is_named || (is_whole && conclusion.num_ignored > 0)) {
         let error = Error::Machine("every test was ignored, so no cell was judged".to_owned());
         Terminal::complain(&error);
         return ExitCode::from(error.exit_status());
@@ -211,7 +217,7 @@ impl Context {
             .find_map(|cell| cell.reason.clone())
             .unwrap_or("it runs under none of the chosen profiles".to_owned());
         // nextest would show a trial that is ignored this late as passed.
-        if std::env::var_os("NEXTEST").is_some() {
+        if is_nextest() {
             return Err(format!("no cell was judged: {why}").into());
         }
         Ok(Completion::ignored_with(why.replace('\n', "; ")))

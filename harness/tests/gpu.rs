@@ -8,6 +8,9 @@ use rustix::process::{Pid, Signal, kill_process};
 use support::{Project, TWO_CELLS, eventually, field, is_gone};
 
 fn main() -> std::process::ExitCode {
+    if std::env::var_os(support::AS_USER).is_some() {
+        return warpdiff::test_suite();
+    }
     let has_gpu =
         ["/dev/nvidiactl", "/dev/dxg"].iter().any(|device| std::path::Path::new(device).exists());
     let trials = trials![
@@ -25,6 +28,8 @@ fn main() -> std::process::ExitCode {
         a_programs_miscompile_is_traced_to_its_file,
         a_sanitizer_finds_the_bug_of_a_program_whose_cells_agree,
         a_killed_run_takes_its_spinning_worker_along,
+        nextest_processes_share_a_worker_and_keep_their_own_verdicts,
+        one_wrong_element_among_millions_is_found,
         reproducers_of_a_ptxas_bug_and_of_a_program_fail_on_the_gpu,
         sweeps_find_the_published_worst_cases,
         a_sweep_names_one_wrong_result_among_all_f32_inputs,
@@ -186,6 +191,65 @@ fn a_killed_run_takes_its_spinning_worker_along(project: Project) {
         kill_process(Pid::from_child(&child), signal).unwrap();
         assert!(!child.wait().unwrap().success());
         eventually("the worker has gone", || is_gone(&workers[0]));
+    }
+}
+
+fn nextest_processes_share_a_worker_and_keep_their_own_verdicts(project: Project) {
+    let cases = [
+        ("right", "out[t] = t;", 0, "1 passed"),
+        ("wrong", "out[t] = 1;", 101, "mismatch"),
+        ("wild", "((int*)nullptr)[t] = t;", 101, "fault"),
+        ("spins", support::SPIN, 101, "timeout"),
+        ("also_right", "out[3 - t] = 3 - t;", 0, "1 passed"),
+    ];
+    for (name, body, ..) in cases {
+        project.kernel(name, "i32", body, "timeout = 2", "expect = [0, 1, 2, 3]");
+    }
+    let run = format!("NEXTEST_RUN_ID={}", project.root.display());
+    let relays = || {
+        let is_relay = |folder: &std::fs::DirEntry| {
+            let text = std::fs::read_to_string(folder.path().join("environ")).unwrap_or_default();
+            text.contains(&run) && text.contains("WARPDIFF_RELAY") && !text.contains("_WORKER")
+        };
+        std::fs::read_dir("/proc").unwrap().flatten().filter(is_relay).count()
+    };
+    std::thread::scope(|threads| {
+        for (name, _, status, words) in cases {
+            let mut test = project.test_target(&["--exact", &format!("{name}::13.0")]);
+            test.env("NEXTEST_RUN_ID", &project.root).env("WARPDIFF_PROFILE", "release");
+            threads.spawn(move || {
+                support::Ran::of(&mut test).exits(status).says(words);
+            });
+        }
+        eventually("one process holds the workers", || relays() == 1);
+    });
+    eventually("it has gone", || relays() == 0);
+}
+
+fn one_wrong_element_among_millions_is_found(project: Project) {
+    project.write(
+        "k.cu",
+        "__global__ void k(int* in, int* out) {
+          const int i = blockIdx.x * blockDim.x + threadIdx.x;
+          out[i] = in[i];
+        #ifndef __CUDACC_DEBUG__
+          if (i == 2999999) WRONG;
+        #endif
+        }",
+    );
+    for (wrong, verdicts, words) in [
+        ("out[i] = 7", "pass mismatch", "out[2999999] = 7, baseline 2999999"),
+        ("in[i] = 7", "pass mismatch", "in[2999999] = 7, baseline 2999999"),
+        ("out[3072000] = 7", "pass fault", "out[3072000] was written"),
+    ] {
+        let case = format!(
+            "sources = ['k.cu']\ndefines = ['WRONG={wrong}']
+            launch = [{{ kernel = 'k', grid = 3000, block = 1024, args = ['in', 'out'] }}]
+            buffers.in = {{ type = 'i32', len = 3072000, range = {{}} }}
+            buffers.out = {{ type = 'i32', len = 3072000 }}"
+        );
+        project.write("k.toml", case);
+        project.run(&format!("check k.toml {TWO_CELLS}")).gives(1, verdicts).says(words);
     }
 }
 

@@ -16,6 +16,7 @@ const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
 
 /// One cell, for tests that are not about the matrix.
 pub const ONE_CELL: &str = "--toolchain 13.0 --profile release";
+pub const AS_USER: &str = "WARPDIFF_TEST_AS_USER";
 /// The baseline and one other.
 pub const TWO_CELLS: &str = "--toolchain 13.0 --profile debug,release";
 
@@ -184,9 +185,17 @@ impl Project {
         );
     }
 
+    /// This executable as a user's test target, which its `main` becomes if [`AS_USER`] is set.
+    pub fn test_target(&self, args: &[&str]) -> Command {
+        let mut command = self.program(std::env::current_exe().unwrap());
+        command.args(args).env(AS_USER, "1").env("CARGO_MANIFEST_DIR", &self.root);
+        command.env_remove("NEXTEST").env_remove("NEXTEST_RUN_ID");
+        command
+    }
+
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.current_dir(&self.root).env_remove("CI").env("NO_COLOR", "1");
+        command.current_dir(&self.root).env("CI", "false").env("NO_COLOR", "1");
         command
             .env("WARPDIFF_CACHE", Path::new(SCRATCH).join("cache"))
             .envs(self.env.iter().cloned());

@@ -4,9 +4,7 @@ mod support;
 
 use std::process::ExitCode;
 
-use support::{Project, Ran};
-
-const AS_USER: &str = "WARPDIFF_TEST_AS_USER";
+use support::{AS_USER, Project, Ran};
 
 fn main() -> ExitCode {
     if std::env::var_os(AS_USER).is_some() {
@@ -26,12 +24,7 @@ fn main() -> ExitCode {
 }
 
 fn test(project: &Project, args: &[&str], env: &[(&str, &str)]) -> Ran {
-    let mut command = project.program(std::env::current_exe().unwrap());
-    command
-        .args(args)
-        .env(AS_USER, "1")
-        .env("CARGO_MANIFEST_DIR", &project.root)
-        .env_remove("NEXTEST");
+    let mut command = project.test_target(args);
     Ran::of(command.env("WARPDIFF_EXECUTOR", "ptx").envs(env.iter().copied()))
 }
 
@@ -52,6 +45,9 @@ fn skips_are_decided_while_listing(project: Project) {
         .exits(0)
         .says("2 ignored")
         .says("warpdiff toolchain install 11.1");
+    for name in ["k::11.1", "gone::13.0"] {
+        test(&project, &["--exact", name, "--nocapture"], &[("NEXTEST", "1")]).exits(3);
+    }
 }
 
 fn a_failure_shows_its_grid_and_filters_select(project: Project) {

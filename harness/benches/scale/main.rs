@@ -1,8 +1,8 @@
 //! Times each interface on small and large work, and says how much of it is warpdiff's own.
 //!
 //! `cargo bench --bench scale [-- WORK...]`, where WORK is `cases=N`, `trials=N`, `elements=N`,
-//! `numbers=N` or `thrust`. It needs `nvcc` and `cargo-nextest` on PATH. Only `cases` and `trials` can do
-//! without a GPU.
+//! `numbers=N`, `row=N`, `thrust` or `finding=N`. It needs `nvcc` and `cargo-nextest` on PATH, and for
+//! programs and large outputs a GPU.
 
 mod meter;
 mod nextest;
@@ -23,16 +23,20 @@ const ALL: &[&str] = &[
     "elements=100000000",
     "numbers=100000",
     "numbers=1000000",
+    "row=1000000",
     "thrust",
+    "finding=32",
+    "finding=1000000",
+    "finding=10000000",
 ];
 
-/// The statuses of a run that passes, and of one that has values to propose.
+/// The statuses of a run that passes, and of one with findings or values to propose.
 const PASS: i32 = 0;
-const NEW: i32 = 1;
+const FOUND: i32 = 1;
 
 /// A first run, which proposes snapshots, and then a run against those.
 fn record(bench: &Bench) {
-    bench.time(Face::Cli, "run, cold", &["run"], NEW);
+    bench.time(Face::Cli, "run, cold", &["run"], FOUND);
     bench.time(Face::Cli, "accept", &["accept"], PASS);
     bench.time(Face::Cli, "run", &["run"], PASS);
 }
@@ -54,9 +58,12 @@ fn measure(name: &str) {
             work::cases(&bench, size);
             record(&bench);
             pass_round(&bench);
+            bench.time(Face::Cli, "doctor", &["doctor"], PASS);
+            bench.time(Face::Cli, "toolchain list", &["toolchain", "list"], PASS);
+            bench.time(Face::Cli, "sensitivity, one case", &["sensitivity", "k0"], PASS);
             bench.time(Face::Cli, "merge", &["merge", "result.json", "-o", "all.json"], PASS);
             bench.time(Face::Trials, "cargo test -- --list", &["--list"], PASS);
-            bench.time(Face::Nextest, "nextest, one case", &["run", "::k0::"], PASS);
+            bench.time(Face::Nextest, "nextest", &["run"], PASS);
         }
         "trials" => {
             work::cases(&bench, size);
@@ -69,16 +76,23 @@ fn measure(name: &str) {
                 bench.time(face, label, args, PASS);
             }
         }
+        "finding" => {
+            work::finding(&bench, size);
+            bench.time(Face::Cli, "run, cold", &["run"], FOUND);
+            bench.time(Face::Cli, "explain", &["explain", "k0"], FOUND);
+            bench.time(Face::Cli, "reduce", &["reduce", "k0", "-o", "reduced"], PASS);
+            bench.time(Face::Cli, "repro", &["repro", "k0", "-o", "report"], PASS);
+        }
         _ => {
             match kind {
                 "elements" => work::elements(&bench, size),
-                "numbers" => work::numbers(&bench, size),
+                "numbers" => work::numbers(&bench, size, "\\n"),
+                "row" => work::numbers(&bench, size, " "),
                 "thrust" => work::thrust(&bench),
                 _ => panic!("there is no work called `{kind}`"),
             }
             record(&bench);
             pass_round(&bench);
-            bench.time(Face::Trials, "cargo test -- --list", &["--list"], PASS);
         }
     }
 }

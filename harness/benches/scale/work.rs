@@ -25,7 +25,7 @@ int main() {
   cudaMalloc(&out, COUNT * sizeof(float));
   k<<<(COUNT + 255) / 256, 256>>>(out, COUNT);
   cudaMemcpy(values.data(), out, COUNT * sizeof(float), cudaMemcpyDeviceToHost);
-  for (float value : values) printf("%.9g\n", value);
+  for (float value : values) printf("%.9gEND", value);
 }
 "#;
 
@@ -52,7 +52,7 @@ fn configure(bench: &Bench, more: &str) {
     bench.write("warpdiff.toml", &format!("toolchains = [{nvcc:?}]\n{more}"));
 }
 
-fn kernel(bench: &Bench, number: usize, len: usize) {
+fn kernel(bench: &Bench, number: usize, len: usize, keys: &str) {
     let (body, scale) = (BODIES[number % BODIES.len()], 1 + number);
     let source = format!(
         "__global__ void k(const float* in, float* out) {{\n  \
@@ -68,19 +68,25 @@ fn kernel(bench: &Bench, number: usize, len: usize) {
     );
     let stem = format!("cases/part{}/k{number}", number / 100);
     bench.write(&format!("{stem}.cu"), &source);
-    bench.write(&format!("{stem}.toml"), &case);
+    bench.write(&format!("{stem}.toml"), &(case + keys));
 }
 
 /// Different small kernels, under `debug` and `release`.
 pub fn cases(bench: &Bench, count: usize) {
     configure(bench, "profiles = [\"debug\", \"release\"]\n");
-    (0..count).for_each(|number| kernel(bench, number, 32));
+    (0..count).for_each(|number| kernel(bench, number, 32, ""));
 }
 
 /// One kernel with an input and an output of `len` floats, whose results depend on the float mode.
 pub fn elements(bench: &Bench, len: usize) {
     configure(bench, "");
-    kernel(bench, 1, len);
+    kernel(bench, 1, len, "");
+}
+
+/// The same, but with no tolerance for what contraction does.
+pub fn finding(bench: &Bench, len: usize) {
+    configure(bench, "profiles = [\"debug\", \"release\"]\n");
+    kernel(bench, 0, len, "tolerance = {}\n");
 }
 
 fn program(bench: &Bench, source: &str) {
@@ -89,9 +95,9 @@ fn program(bench: &Bench, source: &str) {
     bench.write("cases/program.toml", "sources = [\"program.cu\"]\n");
 }
 
-/// A program that prints `count` floats, which depend on the float mode.
-pub fn numbers(bench: &Bench, count: usize) {
-    program(bench, &PRINTER.replace("COUNT", &count.to_string()));
+/// A program that prints `count` floats, which depend on the float mode, with `end` after each.
+pub fn numbers(bench: &Bench, count: usize, end: &str) {
+    program(bench, &PRINTER.replace("COUNT", &count.to_string()).replace("END", end));
 }
 
 pub fn thrust(bench: &Bench) {

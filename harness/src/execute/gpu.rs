@@ -144,12 +144,11 @@ impl Gpu {
     ) -> Result<Finished> {
         let _claim = self.claim(Some(device), false)?;
         let device = &self.driver()?.expect("a device was chosen").devices[device];
-        Command::new(file)
+        program::with_own_code(Command::new(file))
             .args(args)
             .folder(files::folder_of(file))
             .env(LIBRARIES, files::search_path(libraries.iter().cloned(), LIBRARIES)?)
             .env("CUDA_VISIBLE_DEVICES", &device.uuid)
-            .without_env("CUDA_FORCE_PTX_JIT")
             .run(case.timeout + PATIENCE)
     }
 

@@ -16,16 +16,31 @@ use crate::suite::{Case, DataFile, Program, STDOUT, Verdict};
 use crate::value::Value;
 use crate::{files, generate};
 
-/// Errors which say that there is no GPU or driver fit for this build, not that the program is wrong.
-const UNFIT: [&str; 5] = [
+/// How errors begin which say that no GPU or driver is fit for this build, not that the program is wrong.
+const UNFIT: &[&str] = &[
     "cudaErrorNoDevice",
     "cudaErrorStubLibrary",
     "cudaErrorInsufficientDriver",
     "cudaErrorUnsupportedPtxVersion",
     "cudaErrorCallRequiresNewerDriver",
+    "cudaErrorSystemDriverMismatch",
+    "cudaErrorCompatNotSupportedOnDevice",
+    "cudaErrorSystemNotReady",
+    "cudaErrorDevicesUnavailable",
+    "cudaErrorDeviceNotLicensed",
+    "cudaErrorJitCompilerNotFound",
+    "cudaErrorJitCompilationDisabled",
+    "cudaErrorECCUncorrectable",
+    "cudaErrorNvlinkUncorrectable",
+    "cudaErrorMps",
 ];
 
 pub(super) const LIBRARIES: &str = "LD_LIBRARY_PATH";
+
+/// Either variable would make the driver compile the PTX, and ignore the machine code under test.
+pub(super) fn with_own_code(command: Command) -> Command {
+    command.without_env("CUDA_FORCE_PTX_JIT").without_env("CUDA_FORCE_JIT")
+}
 
 /// The date given to data files, so that writing one shows even if its contents stay the same.
 fn untouched() -> SystemTime {
@@ -95,10 +110,10 @@ fn observe(
     let exit_only = how.project.as_ref().is_some_and(|project| project.exit_only);
     // A test may provoke an error on purpose.
     let command = if exit_only { command } else { command.env(generate::WATCH_VARIABLE, errors) };
-    let command =
-        how.env.iter().fold(command.without_env("CUDA_FORCE_PTX_JIT"), |command, (name, value)| {
-            command.env(name, value)
-        });
+    let command = how
+        .env
+        .iter()
+        .fold(with_own_code(command), |command, (name, value)| command.env(name, value));
     let before = Listing::of(work)?;
     let finished = command.run(case.timeout)?;
     files::check_room(work, "")?;
@@ -163,12 +178,12 @@ fn write_data(work: &Path, files: &[DataFile]) -> std::io::Result<()> {
 }
 
 fn failure(how: &Program, finished: &Finished, cuda_error: Option<String>) -> Option<Failure> {
-    let too_new =
+    let unfit =
         cuda_error.as_ref().filter(|error| UNFIT.iter().any(|name| error.starts_with(name)));
-    if let Some(error) = too_new {
+    if let Some(error) = unfit {
         return Some(Failure::new(
             Verdict::Skipped,
-            format!("there is no GPU here, or its driver is too old for this build: {error}"),
+            format!("there is no GPU here, or it or its driver cannot run this build: {error}"),
         ));
     }
     let complaint = String::from_utf8_lossy(&finished.stderr);

@@ -124,7 +124,8 @@ impl<'a> Progress<'a> {
         (cells, answer)
     }
 
-    /// Runs each failing cell, and the cell that it was held to, in a fresh worker. False if there is none.
+    /// Runs each failing cell, and the cell that it was held to, in a fresh worker. False if that
+    /// gave only the same outputs again.
     fn run_failures_again(&mut self, gpu: &Gpu, judgements: &[Judgement]) -> Result<bool> {
         let failing =
             judgements.iter().enumerate().filter(|(_, judgement)| judgement.verdict.is_failing());
@@ -146,7 +147,11 @@ impl<'a> Progress<'a> {
             repeated.push(code);
             self.run_again(gpu, index, fresh)?;
         }
-        Ok(!repeated.is_empty())
+        let is_steady = |code: &Code| {
+            let mut digests = self.runs[code].iter().map(|run| run.as_ref().ok().map(digest_of));
+            digests.next().flatten().is_some_and(|first| digests.all(|other| other == Some(first)))
+        };
+        Ok(!repeated.iter().all(is_steady))
     }
 
     /// Does nothing for a cell that was evaluated, since that gives the same each time.

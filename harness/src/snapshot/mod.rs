@@ -120,7 +120,11 @@ pub struct Store(pub PathBuf);
 impl Store {
     /// Like insta, a run in CI writes nothing into the checkout.
     pub fn may_propose() -> bool {
-        !std::env::var("CI").is_ok_and(|value| !matches!(&value[..], "" | "0" | "false"))
+        match std::env::var("CI") {
+            Ok(value) => matches!(&value[..], "" | "0" | "false"),
+            // Azure Pipelines sets only this.
+            Err(_) => std::env::var_os("TF_BUILD").is_none(),
+        }
     }
 
     fn path(&self, case: &Case) -> PathBuf {

@@ -13,7 +13,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use rayon::prelude::*;
 use regex::Regex;
 
 pub use available::available;
@@ -145,8 +144,10 @@ impl Toolchain {
         {
             places.extend(within(&sdk.join("cuda"), "1"));
         }
-        let mut found: Vec<Toolchain> =
-            places.par_iter().filter_map(|place| Toolchain::at(place).ok()).collect();
+        let mut found: Vec<Toolchain> = crate::spans::map(places, |place| Toolchain::at(&place))
+            .into_iter()
+            .flatten()
+            .collect();
         crate::process::check_interrupt()?;
         found.sort_by_key(|toolchain| toolchain.release);
         found.dedup_by_key(|toolchain| toolchain.release);

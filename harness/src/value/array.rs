@@ -6,10 +6,11 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::ScalarType;
 use super::inputs::Rule;
 use super::tolerance::Scale;
-use super::{ScalarType, spans};
 use crate::digest::Digest;
+use crate::spans;
 
 /// Elements that are worth a thread, or one quick look at them all.
 pub(super) const BLOCK: usize = 1 << 16;

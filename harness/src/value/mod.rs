@@ -6,7 +6,6 @@ pub mod inputs;
 mod npy;
 pub mod reference;
 mod scalar;
-mod spans;
 mod spread;
 mod tally;
 mod text;

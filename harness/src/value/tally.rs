@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::array::BLOCK;
 use super::tolerance::{Pair, Scale};
-use super::{Allowance, Array, Difference, Element, Grade, Place, ScalarType, Ulps, spans};
+use super::{Allowance, Array, Difference, Element, Grade, Place, ScalarType, Ulps};
+use crate::spans;
 
 pub(super) fn of_arrays(got: &Array, want: &Array, allowance: &Allowance) -> Option<Difference> {
     let ty = got.ty();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// Equal stretches of `0..len`: one for each core, unless that makes them shorter than `least`.
-pub(super) fn of(len: usize, least: usize) -> Vec<Range<usize>> {
+pub fn of(len: usize, least: usize) -> Vec<Range<usize>> {
     let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let size = if len <= least { least } else { len.div_ceil(cores()).max(least) };
     (0..len).step_by(size).map(|start| start..len.min(start + size)).collect()
@@ -11,7 +11,7 @@ pub(super) fn of(len: usize, least: usize) -> Vec<Range<usize>> {
 
 /// Does each part on a thread of its own. A pool would not do: a thread that waits in one takes
 /// other work, which may need the very value that the thread is making.
-pub(super) fn map<P: Send, T: Send>(parts: Vec<P>, work: impl Fn(P) -> T + Sync) -> Vec<T> {
+pub fn map<P: Send, T: Send>(parts: Vec<P>, work: impl Fn(P) -> T + Sync) -> Vec<T> {
     if parts.len() < 2 {
         return parts.into_iter().map(work).collect();
     }
