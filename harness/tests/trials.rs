@@ -4,30 +4,27 @@ mod support;
 
 use std::process::ExitCode;
 
-use support::{Project, Ran};
-
-const AS_USER: &str = "WARPDIFF_TEST_AS_USER";
+use support::{AS_USER, Project, Ran};
 
 fn main() -> ExitCode {
     if std::env::var_os(AS_USER).is_some() {
         return warpdiff::test_suite();
     }
-    let trials = trials![
+    let mut trials = trials![
         skips_are_decided_while_listing,
         a_failure_shows_its_grid_and_filters_select,
         a_trial_that_judges_nothing_never_passes,
         a_trial_holds_its_baseline_to_the_oldest_release,
+        garbage_a_changed_case_and_a_missing_gpu_fail,
+        a_choice_that_matches_nothing_is_an_error,
     ];
+    let slow = trials![a_program_whose_cuda_calls_all_fail_does_not_pass];
+    trials.extend(slow.into_iter().map(|trial| trial.with_ignored_flag(true)));
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit_code()
 }
 
 fn test(project: &Project, args: &[&str], env: &[(&str, &str)]) -> Ran {
-    let mut command = project.program(std::env::current_exe().unwrap());
-    command
-        .args(args)
-        .env(AS_USER, "1")
-        .env("CARGO_MANIFEST_DIR", &project.root)
-        .env_remove("NEXTEST");
+    let mut command = project.test_target(args);
     Ran::of(command.env("WARPDIFF_EXECUTOR", "ptx").envs(env.iter().copied()))
 }
 
@@ -48,6 +45,9 @@ fn skips_are_decided_while_listing(project: Project) {
         .exits(0)
         .says("2 ignored")
         .says("warpdiff toolchain install 11.1");
+    for name in ["k::11.1", "gone::13.0"] {
+        test(&project, &["--exact", name, "--nocapture"], &[("NEXTEST", "1")]).exits(3);
+    }
 }
 
 fn a_failure_shows_its_grid_and_filters_select(project: Project) {
@@ -83,4 +83,33 @@ fn a_trial_holds_its_baseline_to_the_oldest_release(project: Project) {
         .exits(101)
         .says("differs from 13.0.88 debug")
         .says("no snapshot is proposed");
+}
+
+fn garbage_a_changed_case_and_a_missing_gpu_fail(project: Project) {
+    project.kernel("idle", "i32", "", "", "");
+    test(&project, &["idle"], &[]).exits(101).says("never written");
+
+    project.kernel("edited", "i32", "out[t] += t;", "", "fill = 1");
+    project.run("run edited --executor ptx").exits(1);
+    project.run("accept").exits(0);
+    test(&project, &["edited"], &[]).exits(0).says("1 passed");
+    let no_gpu = [("WARPDIFF_EXECUTOR", "gpu"), ("CUDA_VISIBLE_DEVICES", "")];
+    test(&project, &["edited"], &no_gpu).exits(101).says("needs a GPU");
+    project.kernel("edited", "i32", "out[t] += t;", "", "fill = 2");
+    test(&project, &["edited"], &[]).exits(101).says("differs from the snapshot");
+}
+
+fn a_program_whose_cuda_calls_all_fail_does_not_pass(project: Project) {
+    project.write("app/main.cu", support::HEEDLESS);
+    project.write("cases/app.toml", support::HEEDLESS_CASE);
+    let hidden = [("WARPDIFF_EXECUTOR", "auto"), ("CUDA_VISIBLE_DEVICES", ""), ("NEXTEST", "1")];
+    test(&project, &["app"], &hidden[..2]).says("0 passed; 0 failed; 1 ignored");
+    test(&project, &["app"], &hidden).exits(101).says("no cell was judged");
+}
+
+fn a_choice_that_matches_nothing_is_an_error(project: Project) {
+    project.kernel("k", "i32", "out[t] = t;", "", "expect = [0, 1, 2, 3]");
+    for name in ["TOOLCHAIN", "PROFILE", "ARCH", "EXECUTOR"] {
+        test(&project, &[], &[(&format!("WARPDIFF_{name}"), "zzz")]).exits(2).says("zzz");
+    }
 }

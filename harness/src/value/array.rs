@@ -6,23 +6,24 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::ScalarType;
 use super::inputs::Rule;
 use super::tolerance::Scale;
-use super::{ScalarType, spans};
 use crate::digest::Digest;
+use crate::spans;
 
 /// Elements that are worth a thread, or one quick look at them all.
 pub(super) const BLOCK: usize = 1 << 16;
 
 /// Copies share their elements, and what has been worked out from them.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Array {
     ty: ScalarType,
     len: usize,
     shared: Arc<Shared>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Shared {
     /// What gives the bytes, once they are first needed.
     rule: Option<Rule>,
@@ -171,6 +172,13 @@ pub fn zeros(len: usize) -> Vec<u8> {
         unsafe { libc::madvise(whole.as_mut_ptr().cast(), whole.len(), libc::MADV_HUGEPAGE) };
     }
     bytes
+}
+
+/// Equal arrays look alike, however each was made.
+impl std::fmt::Debug for Array {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} {:x?}", self.ty, Vec::from_iter(self.iter()))
+    }
 }
 
 impl PartialEq for Array {

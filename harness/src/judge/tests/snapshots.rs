@@ -213,6 +213,13 @@ fn an_inexact_element_casts_doubt_on_its_own_sample_and_on_the_digest() {
 }
 
 #[test]
+fn newer_records_replace_their_own_cells_only() {
+    let [old, new, both] = ["12.9 O1 1, 13.0 O1 1", "13.0 O1 2", "12.9 O1 1, 13.0 O1 2"]
+        .map(|list| record(&cells(list)));
+    assert_eq!(old.overlaid(&new).0, both.0);
+}
+
+#[test]
 fn records_are_disputed_if_anything_but_their_floats_differs() {
     let text = |text: &str| Value::Text(text.to_owned());
     for (a, b, is_disputed) in [

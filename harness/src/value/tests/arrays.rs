@@ -32,13 +32,16 @@ fn npy_files_are_read_in_either_byte_order() {
     assert_eq!(read(">u2", &[0, 1, 0, 2], 4), want);
     assert!(read("<u2", &[1, 0], 4).unwrap_err().contains("shorter"));
     assert!(read("<u2", &[1, 0, 2, 0], 3).unwrap_err().contains("limit"));
+    assert!(read("<u2", &[1, 0, 2, 0, 3], 4).unwrap_err().contains("longer"));
+    let endless = b"\x93NUMPY\x02\x00\xff\xff\xff\xff{";
+    assert!(Array::from_npy(&endless[..], 4).unwrap_err().contains("64 KiB"));
     assert!(read("<c8", &[0; 16], 16).unwrap_err().contains("scalar"));
 }
 
 #[test]
 fn fortran_order_is_refused_where_it_would_reorder_the_elements() {
     let is_read = |order, shape| Array::from_npy(&npy("|u1", order, shape, &[0; 4])[..], 4).is_ok();
-    assert!(is_read("False", "2, 2") && is_read("True", "4, 1") && is_read("True", "1, 1"));
+    assert!(is_read("False", "2, 2") && is_read("True", "4, 1") && is_read("True", "1, 4, 1"));
     assert!(!is_read("True", "2, 2"));
 }
 
@@ -48,6 +51,13 @@ fn a_written_npy_file_reads_back() {
         let file = Array::from_bits(ty, [1, 2]).to_npy();
         assert_eq!(Array::from_npy(&file[..], 16), Ok(Array::from_bits(read_as, [1, 2])));
     }
+}
+
+#[test]
+fn arrays_are_equal_only_in_type_and_every_bit() {
+    let one = array(I32, &["1"]);
+    assert!(one == one.clone() && one == array(I32, &["1"]));
+    assert!(one != array(I32, &["2"]) && one != array(U32, &["1"]));
 }
 
 #[test]
@@ -63,6 +73,21 @@ fn stored_digests_never_change() {
     assert_eq!(text("-nan\n").digest(), hashed(b"nan\n"));
     let odd = [floats(&[1.0, -f32::NAN, f32::NEG_INFINITY]), text("1 2\n3 nan\n-inf\n")];
     assert_eq!(odd.map(|value| value.non_finite_digest()), [hashed(b"1 NaN\n2 -inf\n"); 2]);
+}
+
+#[test]
+fn a_nan_is_seen_in_any_place_of_any_type() {
+    for ty in [F16, Bf16, F32, F64] {
+        for at in 0..7 {
+            let with = |odd| {
+                let literals =
+                    Vec::from_iter((0..7).map(|index| if index == at { odd } else { "0" }));
+                Value::Array(array(ty, &literals))
+            };
+            assert_eq!(with("nan").digest(), with("-nan").digest(), "{ty} {at}");
+            assert_ne!(with("inf").non_finite_digest(), with("1").non_finite_digest(), "{ty} {at}");
+        }
+    }
 }
 
 #[test]
