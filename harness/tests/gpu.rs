@@ -38,6 +38,7 @@ fn main() -> std::process::ExitCode {
         a_forked_child_may_exit,
         a_project_cannot_drop_its_cuda_errors,
         an_overrun_into_the_next_allocation_is_found,
+        no_line_of_a_talkative_kernel_is_lost,
     ];
     let trials = trials.into_iter().map(|trial| trial.with_ignored_flag(!has_gpu)).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
@@ -421,9 +422,9 @@ fn a_forked_child_may_exit(project: Project) {
 
 fn a_project_cannot_drop_its_cuda_errors(project: Project) {
     let line = "check --build 'nvcc -arch=native main.cu -o main' --run ./main --toolchain 13.0";
-    for after in ["cudaGetLastError()", "cudaDeviceReset()"] {
-        project.write("main.cu", program("", "*p = 1", &format!("k<<<1, 5000>>>(p); {after}")));
-        project.run(line).gives(1, "fault").says("cudaErrorInvalid");
+    for after in ["k<<<1, 5000>>>(p); cudaGetLastError()", "k<<<1, 1>>>(0); cudaDeviceReset()"] {
+        project.write("main.cu", program("", "*p = 1", after));
+        project.run(line).gives(1, "fault").says("a CUDA call failed");
     }
 }
 
@@ -432,4 +433,12 @@ fn an_overrun_into_the_next_allocation_is_found(project: Project) {
     let after = "float *a, *b; cudaMalloc(&a, 512); cudaMalloc(&b, 512); k<<<1, 1>>>(a + 128); puts(\"done\")";
     project.write("main.cu", program("", "*p = 1", after));
     project.run(&format!("explain main.cu {TWO_CELLS}")).says("Invalid __global__ write");
+}
+
+fn no_line_of_a_talkative_kernel_is_lost(project: Project) {
+    let body = "for (int i = 0; i < 25000; i++) printf(\"%d\\n\", 7); out[t] = t;";
+    let stdout = format!("stdout = \"{}\"", "7\\n".repeat(100_000));
+    project.kernel("k", "i32", body, &stdout, "expect = [0, 1, 2, 3]");
+    project.write("cases/k.cu", format!("#include <cstdio>\n{}", project.read("cases/k.cu")));
+    project.run(&format!("check cases/k.toml {TWO_CELLS}")).gives(0, "pass pass");
 }

@@ -155,6 +155,9 @@ impl Context {
         let device = result::device::get(ordinal as i32)?;
         // SAFETY: the device is the driver's, and the context is retained until the process ends.
         unsafe { result::ctx::set_current(result::primary_ctx::retain(device)?)? };
+        // The driver drops the oldest lines without a word when this fills, as its default does at
+        // about 60,000. It is allocated only for code that prints.
+        result::ctx::set_limit(sys::CUlimit::CU_LIMIT_PRINTF_FIFO_SIZE, 128 << 20)?;
         Ok(Context::default())
     }
 
