@@ -54,7 +54,7 @@ pub(super) fn conda_create(prefix: &Path, packages: &[String]) -> Result<()> {
     let options = ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"];
     let mut client = conda().map_err(Error::Machine)?.args(options).arg("--prefix").arg(prefix);
     // nvcc finds its parts from its own real path, so it cannot be a link into the client's cache.
-    // The prefix is about to move, so the user's list of environments should not name it.
+    // The prefix is about to move, so conda should not list it. micromamba has no such setting.
     for setting in ["ALWAYS_SOFTLINK", "ALLOW_SOFTLINKS", "REGISTER_ENVS"] {
         for family in ["CONDA", "MAMBA"] {
             client = client.env(&format!("{family}_{setting}"), "false");
