@@ -52,12 +52,12 @@ fn configure(bench: &Bench, more: &str) {
     bench.write("warpdiff.toml", &format!("toolchains = [{nvcc:?}]\n{more}"));
 }
 
-fn kernel(bench: &Bench, number: usize, len: usize, keys: &str) {
+fn kernel(bench: &Bench, number: usize, len: usize, more: &str) {
     let (body, scale) = (BODIES[number % BODIES.len()], 1 + number);
     let source = format!(
         "__global__ void k(const float* in, float* out) {{\n  \
          const unsigned t = blockIdx.x * blockDim.x + threadIdx.x;\n  if (t >= {len}) return;\n  \
-         float x = in[t], y = 0;\n  {body}\n  out[t] = y * {scale};\n}}\n"
+         float x = in[t], y = 0;\n  {body}\n{more}  out[t] = y * {scale};\n}}\n"
     );
     let case = format!(
         "sources = [\"k{number}.cu\"]\n\
@@ -68,7 +68,7 @@ fn kernel(bench: &Bench, number: usize, len: usize, keys: &str) {
     );
     let stem = format!("cases/part{}/k{number}", number / 100);
     bench.write(&format!("{stem}.cu"), &source);
-    bench.write(&format!("{stem}.toml"), &(case + keys));
+    bench.write(&format!("{stem}.toml"), &case);
 }
 
 /// Different small kernels, under `debug` and `release`.
@@ -83,10 +83,10 @@ pub fn elements(bench: &Bench, len: usize) {
     kernel(bench, 1, len, "");
 }
 
-/// The same, but with no tolerance for what contraction does.
+/// The same, but a tenth of the results change sign unless the build is for debugging.
 pub fn finding(bench: &Bench, len: usize) {
     configure(bench, "profiles = [\"debug\", \"release\"]\n");
-    kernel(bench, 0, len, "tolerance = {}\n");
+    kernel(bench, 0, len, "#ifndef __CUDACC_DEBUG__\n  if (x > 1.4f) y = -y;\n#endif\n");
 }
 
 fn program(bench: &Bench, source: &str) {
