@@ -1,7 +1,7 @@
 //! Times each interface on small and large work, and says how much of it is warpdiff's own.
 //!
 //! `cargo bench --bench scale [-- WORK...]`, where WORK is `cases=N`, `trials=N`, `elements=N`,
-//! `numbers=N`, `row=N`, `thrust` or `finding=N`. It needs `nvcc` and `cargo-nextest` on PATH, and for
+//! `numbers=N`, `row=N`, `thrust` or `finding=N`. It needs nvcc 13.0 and `cargo-nextest` on PATH, and for
 //! programs and large outputs a GPU.
 
 mod meter;
@@ -26,8 +26,8 @@ const ALL: &[&str] = &[
     "row=1000000",
     "thrust",
     "finding=32",
+    "finding=100000",
     "finding=1000000",
-    "finding=10000000",
 ];
 
 /// The statuses of a run that passes, and of one with findings or values to propose.

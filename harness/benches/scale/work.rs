@@ -52,12 +52,12 @@ fn configure(bench: &Bench, more: &str) {
     bench.write("warpdiff.toml", &format!("toolchains = [{nvcc:?}]\n{more}"));
 }
 
-fn kernel(bench: &Bench, number: usize, len: usize, more: &str) {
+fn kernel(bench: &Bench, number: usize, len: usize) {
     let (body, scale) = (BODIES[number % BODIES.len()], 1 + number);
     let source = format!(
         "__global__ void k(const float* in, float* out) {{\n  \
          const unsigned t = blockIdx.x * blockDim.x + threadIdx.x;\n  if (t >= {len}) return;\n  \
-         float x = in[t], y = 0;\n  {body}\n{more}  out[t] = y * {scale};\n}}\n"
+         float x = in[t], y = 0;\n  {body}\n  out[t] = y * {scale};\n}}\n"
     );
     let case = format!(
         "sources = [\"k{number}.cu\"]\n\
@@ -74,19 +74,37 @@ fn kernel(bench: &Bench, number: usize, len: usize, more: &str) {
 /// Different small kernels, under `debug` and `release`.
 pub fn cases(bench: &Bench, count: usize) {
     configure(bench, "profiles = [\"debug\", \"release\"]\n");
-    (0..count).for_each(|number| kernel(bench, number, 32, ""));
+    (0..count).for_each(|number| kernel(bench, number, 32));
 }
 
 /// One kernel with an input and an output of `len` floats, whose results depend on the float mode.
 pub fn elements(bench: &Bench, len: usize) {
     configure(bench, "");
-    kernel(bench, 1, len, "");
+    kernel(bench, 1, len);
 }
 
-/// The same, but a tenth of the results change sign unless the build is for debugging.
+/// A kernel of `len` threads that the ptxas of 13.0 gets wrong.
 pub fn finding(bench: &Bench, len: usize) {
     configure(bench, "profiles = [\"debug\", \"release\"]\n");
-    kernel(bench, 0, len, "#ifndef __CUDACC_DEBUG__\n  if (x > 1.4f) y = -y;\n#endif\n");
+    let source = format!(
+        "__global__ void k(const int* x, const int* y, const int* z, int* out) {{\n  \
+         const unsigned t = blockIdx.x * blockDim.x + threadIdx.x;\n  \
+         if (t < {len}) out[t] = max(max(-x[t], y[t]), z[t]);\n}}\n"
+    );
+    let input = |(seed, name)| {
+        format!(
+            "buffers.{name} = {{ type = 'i32', len = {len}, random = {{ seed = {seed}, min = -999, max = 999 }} }}\n"
+        )
+    };
+    let case = format!(
+        "sources = ['k0.cu']\n\
+         launch = [{{ kernel = 'k', grid = {}, block = 32, args = ['x', 'y', 'z', 'out'] }}]\n\
+         buffers.out = {{ type = 'i32', len = {len} }}\n{}",
+        len.div_ceil(32),
+        ["x", "y", "z"].into_iter().enumerate().map(input).collect::<String>()
+    );
+    bench.write("cases/k0.cu", &source);
+    bench.write("cases/k0.toml", &case);
 }
 
 fn program(bench: &Bench, source: &str) {
