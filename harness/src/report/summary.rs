@@ -47,6 +47,11 @@ pub fn summary_text(document: &Document) -> String {
                 .to_owned(),
         );
     }
+    if cells.is_empty() && document.shard.is_none() {
+        lines.push(
+            "each case's `profiles` or `float_modes` leave out every chosen profile".to_owned(),
+        );
+    }
     if !cells.iter().any(|cell| cell.verdict.is_judged()) {
         lines.push(paint(Verdict::Mismatch, "no cell was judged").to_string());
     }

@@ -113,5 +113,5 @@ fn a_run_that_judges_nothing_or_finds_no_gpu_does_not_pass() {
         project.run(&format!("{command} --executor gpu")).exits(3).says("needs a GPU");
     }
     project.kernel("k", "i32", "out[t] = t;", "float_modes = \"fast\"", "");
-    project.run("run").exits(3).says("no cell was judged");
+    project.run("run").exits(3).says("leave out every chosen profile");
 }
