@@ -1,7 +1,7 @@
 //! Times each interface on small and large work, and says how much of it is warpdiff's own.
 //!
 //! `cargo bench --bench scale [-- WORK...]`, where WORK is `cases=N`, `trials=N`, `elements=N`,
-//! `numbers=N`, `row=N`, `thrust` or `finding=N`. It needs nvcc 13.0 and `cargo-nextest` on PATH, and for
+//! `numbers=N`, `row=N`, `thrust`, `finding=N`, `math` or `hunt=N`. It needs nvcc 13.0 and `cargo-nextest` on PATH, and for
 //! programs and large outputs a GPU.
 
 mod meter;
@@ -28,11 +28,15 @@ const ALL: &[&str] = &[
     "finding=32",
     "finding=100000",
     "finding=1000000",
+    "math",
+    "hunt=500",
+    "hunt=5000",
 ];
 
 /// The statuses of a run that passes, and of one with findings or values to propose.
-const PASS: i32 = 0;
-const FOUND: i32 = 1;
+const PASS: &[i32] = &[0];
+const FOUND: &[i32] = &[1];
+const EITHER: &[i32] = &[0, 1];
 
 /// A first run, which proposes snapshots, and then a run against those.
 fn record(bench: &Bench) {
@@ -75,6 +79,20 @@ fn measure(name: &str) {
                 bench.time(face, &format!("{label}, cold"), args, PASS);
                 bench.time(face, label, args, PASS);
             }
+        }
+        "math" => {
+            work::configure(&bench, "");
+            for label in ["math sinf, cold", "math sinf"] {
+                bench.time(Face::Cli, label, &["math", "sinf"], PASS);
+            }
+            for label in ["math, f32, cold", "math, f32"] {
+                bench.time(Face::Cli, label, &["math", "--precision", "f32"], EITHER);
+            }
+        }
+        "hunt" => {
+            work::configure(&bench, "");
+            let args = ["hunt", "--seed", "1", "--programs", &size.to_string()];
+            bench.time(Face::Cli, "hunt", &args, EITHER);
         }
         "finding" => {
             work::finding(&bench, size);

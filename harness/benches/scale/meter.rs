@@ -75,7 +75,7 @@ impl Bench {
 
     /// Prints the time on the clock, warpdiff's own processor time, that of all processes, and the
     /// peak memory of warpdiff and of a GPU worker.
-    pub fn time(&self, face: Face, label: &str, args: &[&str], status: i32) {
+    pub fn time(&self, face: Face, label: &str, args: &[&str], statuses: &[i32]) {
         let myself = std::env::current_exe().unwrap();
         let mut command = match face {
             Face::Nextest => crate::nextest::command(self, &myself, args),
@@ -85,7 +85,7 @@ impl Bench {
         command
             .args(if face == Face::Nextest { &[] } else { args })
             .current_dir(self.root.path())
-            .env_remove("CI")
+            .env("CI", "false")
             .env(FACE, if face == Face::Cli { "cli" } else { "trials" })
             .env(LEDGER, self.path("ledger"))
             .env("CARGO_MANIFEST_DIR", self.root.path())
@@ -100,7 +100,8 @@ impl Bench {
             (output.unwrap(), seconds, watcher.join().unwrap())
         });
         let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        assert_eq!(output.status.code(), Some(status), "{command:?}\n{said:.3000}");
+        let is_expected = output.status.code().is_some_and(|status| statuses.contains(&status));
+        assert!(is_expected, "{command:?}: {}\n{said:.3000}", output.status);
 
         let all = usage(libc::RUSAGE_CHILDREN).0 - before;
         let (mut own, mut peak) = (0.0, 0);

@@ -47,7 +47,7 @@ int main() {
 }
 "#;
 
-fn configure(bench: &Bench, more: &str) {
+pub fn configure(bench: &Bench, more: &str) {
     let nvcc = which::which("nvcc").expect("nvcc on PATH");
     bench.write("warpdiff.toml", &format!("toolchains = [{nvcc:?}]\n{more}"));
 }
