@@ -118,3 +118,19 @@ fn a_kernel_that_gives_nothing_passes_only_if_it_checks_itself() {
     assert_eq!(words(judge_cells(input, None, &silent)), "inconclusive");
     assert_eq!(words(judge_cells(&format!("verdict = \"pass\"\n{input}"), None, &silent)), "pass");
 }
+
+#[test]
+fn an_input_that_comes_back_unchanged_passes_only_if_the_case_says_so() {
+    let input = "[buffers.out]\ntype = \"i32\"\nvalues = [5]";
+    let checked = format!("verdict = \"pass\"\n{input}");
+    for (keys, value, alone, in_a_suite) in [
+        (input, 5, "inconclusive", "inconclusive"),
+        (input, 6, "pass", "new"),
+        (&checked, 5, "pass", "new"),
+        (&format!("{input}\nexpect = [5]"), 5, "pass", "pass"),
+    ] {
+        let list = format!("13.0 debug {value}, 13.0 O1 {value}");
+        let verdicts = [alone, in_a_suite].map(|verdict| format!("{verdict} {verdict}"));
+        assert_eq!([check(keys, &list), run(keys, "", &list)], verdicts, "{keys}");
+    }
+}

@@ -32,7 +32,9 @@ impl Suite {
     fn judge(&self, cells: &[Evidence]) -> (Vec<Verdict>, Changes) {
         let (case, baseline) = (&self.case, &Baseline::default());
         let snapshot = self.store.read(case).unwrap();
-        let judgements = Judge { case, snapshot: Some(&snapshot.records), baseline, cells }.judge();
+        let mut judgements =
+            Judge { case, snapshot: Some(&snapshot.records), baseline, cells }.judge();
+        snapshot.doubt_if_edited(case, &mut judgements);
         let verdicts = judgements.iter().map(|judgement| judgement.verdict).collect();
         (verdicts, Changes::gather(case, &snapshot, cells, &judgements))
     }
@@ -217,4 +219,30 @@ fn the_same_bits_are_accepted_as_another_type() {
     suite.propose(suite.judge(&unsigned).1);
     assert_eq!(suite.accept(), Ok(true));
     assert_eq!(suite.judge(&unsigned).0, [Verdict::Pass]);
+}
+
+#[test]
+fn samples_pass_nothing_once_the_case_has_been_edited() {
+    // Both cells are a step above the snapshot in one element.
+    let run = |len: u64, step: u64, site: &str| {
+        let value =
+            || array(ScalarType::F32, (0..len).map(|at| 0x3f80_0000 + step * u64::from(at == 5)));
+        ["debug", "O1"].map(|profile| giving(&format!("13.0 {profile} 0 {site}"), "out", value()))
+    };
+    let keys = format!("noisy = true\n{FLOATS}");
+    for (len, is_edited, site, verdict) in [
+        (2000, false, "gpu", Verdict::WithinTolerance),
+        (2000, true, "gpu", Verdict::Mismatch),
+        (2000, true, "ptx", Verdict::Inconclusive),
+        (1000, true, "gpu", Verdict::WithinTolerance),
+    ] {
+        let mut suite = Suite::new(&keys);
+        assert_eq!(suite.accept_from(&suite.judge(&run(len, 0, "gpu")).1), Ok(true));
+        if is_edited {
+            suite.case = case(&format!("timeout = 5\n{keys}"));
+        }
+        let (verdicts, changes) = suite.judge(&run(len, 1, site));
+        assert_eq!(verdicts, [verdict; 2], "{len} {is_edited} {site}");
+        assert_eq!(changes.proposed.is_some(), verdict == Verdict::Mismatch);
+    }
 }

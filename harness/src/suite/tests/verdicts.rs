@@ -83,6 +83,13 @@ fn a_written_answer_is_exact_and_a_computed_one_has_the_default() {
 }
 
 #[test]
+fn a_stated_tolerance_applies_to_a_written_answer() {
+    let case = case("tolerance = { absolute = 1 }\n[buffers.out]\ntype = \"f32\"\nexpect = [1]");
+    let stated = Tolerance { absolute: Some(1.0), ..Tolerance::EXACT };
+    assert_eq!(case.tolerance_of_answer("out", FloatMode::Strict), Some(stated));
+}
+
+#[test]
 fn a_functions_result_has_the_floor_near_zero_only_under_fast_math() {
     let case = load("function = 'float sinf(float x)'").unwrap();
     assert_eq!(

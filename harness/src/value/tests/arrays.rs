@@ -75,6 +75,8 @@ fn stored_digests_never_change() {
 #[test]
 fn a_nan_is_seen_in_any_place_of_any_type() {
     for ty in [F16, Bf16, F32, F64] {
+        let all = |nan| Value::Array(array(ty, &[nan; 8])).digest();
+        assert_eq!(all("nan"), all("-nan"), "{ty}");
         for at in 0..7 {
             let with = |odd| {
                 let literals =

@@ -111,6 +111,14 @@ fn a_named_function_is_applied_row_by_row_in_the_inputs_type() {
 }
 
 #[test]
+fn a_named_function_of_floats_is_rounded_once() {
+    // To 60 digits, each is so near a tie that rounding through f64 gives the other neighbour.
+    let [x, a, b] = ["0x1.2f1fd6p+3", "16777444", "0x1.6a0a88p+12"].map(|it| array(F32, &[it]));
+    assert_eq!(reference::apply("log", F32, &[&x]), Some(Ok(array(F32, &["0x1.1fcbcep+1"]))));
+    assert_eq!(reference::apply("hypot", F32, &[&a, &b]), Some(Ok(array(F32, &["16777446"]))));
+}
+
+#[test]
 fn a_named_function_refuses_operands_that_do_not_fit_it() {
     let (single, half) = (array(F32, &["1"]), array(F16, &["1"]));
     for (name, ty, input) in [("pow", F32, &single), ("sin", F64, &single), ("sin", F16, &half)] {
