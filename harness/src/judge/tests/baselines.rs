@@ -152,6 +152,15 @@ fn the_same_value_under_another_name_is_a_mismatch() {
 }
 
 #[test]
+fn equal_values_are_judged_apart_if_their_float_modes_or_inexact_marks_differ() {
+    let keys = format!("{FLOATS}\ntolerance = {{ ulp = 1, fast = {{ relative = 0.1 }} }}");
+    let list = "13.0 debug 1.0, 13.0 fast-math 1.00001, 13.0 O1 1.00001, 13.0 O2 1.00001~";
+    for keys in [keys.clone(), keys + "\nexpect = [1]"] {
+        assert_eq!(check(&keys, list), "pass within-tolerance mismatch inconclusive");
+    }
+}
+
+#[test]
 fn a_single_run_is_held_to_another_whatever_their_profiles() {
     let [right, same, wrong] = ["13.0 O1 1", "13.0 O1 1", "13.0 debug 2"].map(cell);
     let verdict = |right, run| held_to(&case(INTEGERS), right, run).verdict;

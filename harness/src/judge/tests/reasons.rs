@@ -106,3 +106,36 @@ fn a_known_bug_and_its_absence_give_the_link() {
         ]
     );
 }
+
+#[test]
+fn a_programs_bytes_are_said_to_have_no_tolerance() {
+    let is_said = |case: &Case, want: Value, got: Value| {
+        let cells = [giving("13.0 debug 0", "./f", want), giving("13.0 O1 0", "./f", got)];
+        reason(case, "", &cells).contains("has no tolerance")
+    };
+    let (program, bytes) = (load("sources = [\"k.cu\"]").unwrap(), |n| array(ScalarType::U8, n..9));
+    assert!(is_said(&program, bytes(0), bytes(1)));
+    assert!(is_said(&program, array(I32, [1]), array(I32, [2])));
+    assert!(!is_said(&program, array(ScalarType::F32, [1]), array(ScalarType::F32, [2])));
+    assert!(!is_said(&case(INTEGERS), bytes(0), bytes(1)));
+}
+
+#[test]
+fn a_program_that_leaves_nothing_is_said_to_be_judged_by_its_exit_status() {
+    let is_said = |case: &Case, outputs: &[(&str, &str)]| {
+        let output = |(name, text): &(&str, &str)| {
+            (name.to_string(), Output::new(Value::Text(text.to_string())))
+        };
+        let runs = vec![Ok(outputs.iter().map(output).collect())];
+        let cells = &[Evidence { runs, ..cell("13.0 debug 0") }];
+        !Judge { case, snapshot: None, baseline: &Baseline::default(), cells }.remarks().is_empty()
+    };
+    let program = load("sources = [\"k.cu\"]").unwrap();
+    assert!(is_said(&program, &[("stdout", " \n")]));
+    for outputs in [&[][..], &[("stdout", "7")], &[("stdout", ""), ("./f", "")]] {
+        assert!(!is_said(&program, outputs), "{outputs:?}");
+    }
+    for case in [case(INTEGERS), Case { verdict: Some(Verdict::Pass), ..program }] {
+        assert!(!is_said(&case, &[("stdout", "")]));
+    }
+}

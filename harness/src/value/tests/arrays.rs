@@ -39,6 +39,13 @@ fn npy_files_are_read_in_either_byte_order() {
 }
 
 #[test]
+fn npy_files_of_version_2_are_read() {
+    let first = npy("|u1", "False", "1,", &[7]);
+    let second = [b"\x93NUMPY\x02\x00", &first[8..10], &[0, 0], &first[10..]].concat();
+    assert_eq!(Array::from_npy(&second[..], 1), Ok(array(U8, &["7"])));
+}
+
+#[test]
 fn fortran_order_is_refused_where_it_would_reorder_the_elements() {
     let is_read = |order, shape| Array::from_npy(&npy("|u1", order, shape, &[0; 4])[..], 4).is_ok();
     assert!(is_read("False", "2, 2") && is_read("True", "4, 1") && is_read("True", "1, 4, 1"));

@@ -75,6 +75,13 @@ fn an_input_travels_as_its_rule_and_arrives_as_its_elements() {
 }
 
 #[test]
+fn an_array_of_a_pack_from_before_rules_reads_back() {
+    // CBOR for `{ "ty": "u16", "bytes": h'01000200' }`.
+    let written = b"\xa2\x62ty\x63u16\x65bytes\x44\x01\x00\x02\x00";
+    assert_eq!(ciborium::from_reader::<Array, _>(&written[..]).unwrap(), array(U16, &["1", "2"]));
+}
+
+#[test]
 fn a_range_of_integers_must_end_inside_its_type() {
     let fits = |len| inputs::range(U8, len, "5", "10").is_ok();
     assert_eq!([26, 27].map(fits), [true, false]);
@@ -112,10 +119,10 @@ fn a_named_function_is_applied_row_by_row_in_the_inputs_type() {
 
 #[test]
 fn a_named_function_of_floats_is_rounded_once() {
-    // To 60 digits, each is so near a tie that rounding through f64 gives the other neighbour.
-    let [x, a, b] = ["0x1.2f1fd6p+3", "16777444", "0x1.6a0a88p+12"].map(|it| array(F32, &[it]));
+    // Each is so near a tie that rounding through f64 gives the other neighbour.
+    let [x, a, b] = ["0x1.2f1fd6p+3", "0x3p-149", "2"].map(|it| array(F32, &[it]));
     assert_eq!(reference::apply("log", F32, &[&x]), Some(Ok(array(F32, &["0x1.1fcbcep+1"]))));
-    assert_eq!(reference::apply("hypot", F32, &[&a, &b]), Some(Ok(array(F32, &["16777446"]))));
+    assert_eq!(reference::apply("atan2", F32, &[&a, &b]), Some(Ok(array(F32, &["0x1p-149"]))));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Values that are long enough to be split into blocks and among threads.
 
+use std::collections::BTreeMap;
+
 use super::*;
 use crate::value::array::BLOCK;
 
@@ -10,6 +12,80 @@ fn ends(first: f32, last: f32) -> Value {
     let middle = 1f32.to_le_bytes().repeat(LAST - 1);
     let bytes = [&first.to_le_bytes()[..], &middle, &last.to_le_bytes()].concat();
     Value::Array(Array::from_bytes(F32, bytes))
+}
+
+/// Places at the ends of blocks and spans, and in the tail that is no whole word.
+fn any_changes(last: usize) -> impl Strategy<Value = BTreeMap<usize, &'static str>> {
+    let places = proptest::sample::select(vec![0, 4095, 4096, last - 3, last - 2, last - 1, last]);
+    let literals = proptest::sample::select(vec!["1.001", "1.00001", "2.0", "-nan", "inf"]);
+    proptest::collection::btree_map(places, literals, 1..6)
+}
+
+/// What matters of a difference, put together from those of its elements: grade, first place and counts.
+fn reckoned(
+    changes: &BTreeMap<usize, &str>,
+    value: impl Fn(&str) -> Value,
+) -> Option<(Grade, usize, usize, usize)> {
+    let alone = |(at, literal): (&usize, &&str)| {
+        Some((*at, value(literal).compare(&value("1.0"), &Allowance::of(None))?))
+    };
+    let each: Vec<_> = changes.iter().filter_map(alone).collect();
+    let (at, worst) = each.iter().rev().max_by_key(|(_, it)| it.grade)?;
+    Some((worst.grade, *at, each.len(), each.iter().map(|(_, it)| it.non_finite).sum()))
+}
+
+proptest! {
+    #![proptest_config(seeded(8))]
+
+    #[test]
+    fn a_long_array_is_the_sum_of_its_elements(
+        ty in proptest::sample::select(vec![F16, F32, F64]),
+        changes in any_changes(LAST),
+    ) {
+        let one = |literal: &str| array(ty, &[literal]);
+        let with = |changes: &BTreeMap<usize, &str>, nan: &str| {
+            let mut bytes = one("1.0").bytes().repeat(LAST + 1);
+            for (at, literal) in changes {
+                let element = one(&literal.replace("-nan", nan));
+                bytes[at * ty.size()..][..ty.size()].copy_from_slice(element.bytes());
+            }
+            Array::from_bytes(ty, bytes)
+        };
+        let [got, want] = [&changes, &BTreeMap::new()].map(|it| Value::Array(with(it, "-nan")));
+        let found = got.compare(&want, &Allowance::of(None));
+        prop_assert_eq!(
+            found.map(|it| (it.grade, it.first.place, it.count, it.non_finite)),
+            reckoned(&changes, |it| Value::Array(one(it))).map(|(grade, at, count, odd)| (grade, Place::Index(at), count, odd))
+        );
+        prop_assert_eq!(got.digest(), Digest::of_bytes(with(&changes, &format!("bits:{}", ty.mask())).bytes()));
+        let odd = changes.iter().filter(|(_, it)| it.contains('n'));
+        let places: String = odd.map(|(at, it)| format!("{at} {}\n", it.replace("-nan", "NaN"))).collect();
+        prop_assert_eq!(got.non_finite_digest(), Digest::of_bytes(places.as_bytes()));
+    }
+
+    #[test]
+    fn a_long_text_is_the_sum_of_its_lines(changes in any_changes(4200)) {
+        let with = |changes: &BTreeMap<usize, &str>| {
+            let line = |at| if let Some(it) = changes.get(&at) { format!("{it}\n") } else { "\n".to_owned() };
+            text(&(0..=4200).map(line).collect::<String>())
+        };
+        let ones = changes.keys().map(|at| (*at, "1.0")).collect();
+        let found = with(&changes).compare(&with(&ones), &Allowance::of(None));
+        prop_assert_eq!(
+            found.map(|it| (it.grade, it.first.place, it.count, it.non_finite)),
+            reckoned(&changes, text).map(|(grade, at, count, odd)| (grade, Place::Column(at + 1, 1), count, odd))
+        );
+    }
+}
+
+#[test]
+fn one_line_may_hold_a_hundred_thousand_numbers() {
+    let line = |last: &str| text(&("1 ".repeat(99_999) + last));
+    let difference = line("2.0").compare(&line("1.0"), &Allowance::of(None)).unwrap();
+    assert_eq!(
+        (difference.grade, difference.first.place),
+        (Grade::Wrong, Place::Column(1, 100_000))
+    );
 }
 
 #[test]

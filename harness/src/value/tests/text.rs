@@ -44,6 +44,11 @@ fn a_printed_number_is_an_integer_only_if_both_sides_are() {
         ("0", "1", Grade::Wrong, true),
         ("1", "0", Grade::Wrong, true),
         ("2.0", "1.0", Grade::Wrong, false),
+        ("inf", "1.0", Grade::Wrong, false),
+        // The bits of floats, as `%08x` prints them.
+        ("3e800001", "3e800000", Grade::Wrong, true),
+        ("3e800000", "inf", Grade::Wrong, true),
+        ("inf", "3e800000", Grade::Wrong, true),
     ] {
         let difference = difference(got, want);
         assert_eq!(
@@ -93,6 +98,15 @@ fn each_kind_of_line_has_its_own_floor() {
     assert_eq!(text_grade(&table("0.009"), &table("0.0")), Some(Grade::Tolerated));
     let got = table("0.0").replace("y 0.0", "y 0.009");
     assert_eq!(text_grade(&got, &table("0.0")), Some(Grade::Wrong));
+}
+
+#[test]
+fn each_column_has_its_own_floor() {
+    let table = |first: &str| format!("{first}\n1000.0 1.0\n1000.0 1.0\n1000.0 1.0\n");
+    let grades = ["0.009 0.0", "0.0 0.009"].map(|row| difference(&table(row), &table("0.0 0.0")));
+    assert_eq!(grades.each_ref().map(|it| it.grade), [Grade::Tolerated, Grade::Wrong]);
+    // Printed numbers have no type, and so no steps.
+    assert_eq!(grades[0].max_ulp, None);
 }
 
 #[test]
