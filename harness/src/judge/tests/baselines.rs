@@ -154,9 +154,9 @@ fn the_same_value_under_another_name_is_a_mismatch() {
 #[test]
 fn equal_values_are_judged_apart_if_their_float_modes_or_inexact_marks_differ() {
     let keys = format!("{FLOATS}\ntolerance = {{ ulp = 1, fast = {{ relative = 0.1 }} }}");
-    let list = "13.0 debug 1.0, 13.0 fast-math 1.00001, 13.0 O1 1.00001, 13.0 O2 1.00001~";
+    let list = "13.0 debug 1.0, 13.0 O1 1.00001, 13.0 O2 1.00001~, 13.0 fast-math 1.00001";
     for keys in [keys.clone(), keys + "\nexpect = [1]"] {
-        assert_eq!(check(&keys, list), "pass within-tolerance mismatch inconclusive");
+        assert_eq!(check(&keys, list), "pass mismatch inconclusive within-tolerance");
     }
 }
 

@@ -21,12 +21,10 @@ fn judge_cells(keys: &str, snapshot: Option<&Records>, cells: &[Evidence]) -> Ve
     let (case, baseline) = (&case(keys), &Baseline::default());
     let [apart, shared] =
         [cells, &sharing].map(|cells| Judge { case, snapshot, baseline, cells }.judge());
-    for (a, b) in apart.iter().zip(&shared) {
+    for ((a, b), evidence) in apart.iter().zip(&shared).zip(cells) {
         assert_eq!((a.verdict, &a.findings), (b.verdict, &b.findings));
-        if let [Proposal::Values { record: a, .. }, Proposal::Values { record: b, .. }] =
-            [&a.proposal, &b.proposal]
-        {
-            assert_eq!(a, b);
+        if let Proposal::Values { record: proposed, .. } = &b.proposal {
+            assert_eq!(*proposed, record(std::slice::from_ref(evidence)).0[&evidence.key()]);
         }
     }
     apart
