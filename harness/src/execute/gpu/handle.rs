@@ -13,6 +13,7 @@ use crate::execute::worker::{self, Code, Job, Reply, Request};
 use crate::execute::{Outcome, Outputs, digest_of, driver};
 use crate::process::{Command, Server, check_interrupt};
 use crate::suite::{Case, Stage, Verdict};
+use crate::value::Value;
 
 pub(super) struct Worker {
     pub server: Server,
@@ -22,9 +23,10 @@ pub(super) struct Worker {
     sent: HashMap<Digest, Outputs>,
 }
 
-/// All that running a case needs. Its answers can be large.
+/// All that running a case needs, which is only the names of its answers. They can be large.
 pub(super) fn without_answers(case: &Case) -> Case {
-    Case { expect: Default::default(), ..case.clone() }
+    let blank = |name: &String| (name.clone(), Value::Text(String::new()));
+    Case { expect: case.expect.keys().map(blank).collect(), ..case.clone() }
 }
 
 impl Worker {
@@ -107,5 +109,26 @@ impl Worker {
             _ => (Verdict::Fault, format!("the worker {end}")),
         };
         Ok((vec![Err(Failure { verdict, stage, message })], None))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::execute::observe::{Memory, observe};
+    use crate::testing::case;
+    use crate::value::{ScalarType, inputs};
+
+    #[test]
+    fn a_worker_knows_which_outputs_have_answers() {
+        let idle = |poison: u8| {
+            let buffers = vec![inputs::fill(ScalarType::U8, 2, poison.into())];
+            Ok(Memory { buffers, ..Memory::default() })
+        };
+        let is_excused = |case: &Case| observe(&without_answers(case), false, idle)[0].is_ok();
+        let mut case = case("buffers.out = { type = 'u8', partial = true, expect = [0, 0] }");
+        assert!(is_excused(&case));
+        case.computed.push("out".to_owned());
+        assert!(!is_excused(&case), "a reference may be as idle");
     }
 }
