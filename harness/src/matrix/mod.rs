@@ -9,6 +9,8 @@ mod engine;
 mod merge;
 mod mutation;
 mod pack;
+#[cfg(test)]
+mod pack_tests;
 mod part;
 mod pipeline;
 mod placement;
