@@ -176,6 +176,9 @@ fn add_numbers(
     for (column, (got, want)) in pairs.filter(|(_, (got, want))| got != want) {
         let (ours, theirs) = (value_of(got), value_of(want));
         let element = || element(Place::Column(index + 1, column + 1));
+        // A point with nothing after it may end a sentence.
+        let stopped = got.strip_suffix('.').zip(want.strip_suffix('.'));
+        let (got, want) = stopped.unwrap_or((got, want));
         // `%g` prints a float zero as `0` or `-0`.
         if is_integer(got) && is_integer(want) && (ours != 0.0 || theirs != 0.0) {
             tally.integer((index, column), (ours - theirs).abs(), element);
@@ -200,5 +203,19 @@ fn quoted(line: Option<&&str>) -> String {
             Some(line) => format!("{line:?}"),
             None => format!("{line:?} (no newline)"),
         },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::Grade;
+
+    #[test]
+    fn a_full_stop_does_not_make_an_integer_a_float() {
+        let grade = |got, want| difference(got, want, &Allowance::of(None)).map(|it| it.grade);
+        assert_eq!(grade("found 100001.\n", "found 100002.\n"), Some(Grade::Wrong));
+        assert_eq!(grade("[100001. 0.]\n", "[100001.5 -0.]\n"), Some(Grade::Tolerated));
+        assert_eq!(grade("2.\n", "2\n"), None);
     }
 }
