@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::options::Target;
-use super::run::check_destination;
+use super::run::check_json_destination;
 use crate::error::{Context, Error, Result};
 use crate::exit::Exit;
 use crate::explain::{self, Explanation, Lab, Reach};
@@ -28,7 +28,7 @@ pub struct Explain {
 }
 
 pub fn explain(Explain { pack, from, json, target }: Explain) -> Result<Exit> {
-    json.as_deref().map(check_destination).transpose()?;
+    json.as_deref().map(check_json_destination).transpose()?;
     let mut terminal = Terminal::default();
     let install = target.matrix.choices().install;
     let reach =
@@ -93,7 +93,7 @@ fn earlier_cells(paths: &[PathBuf], case: &Case) -> Result<Vec<CellResult>> {
     for path in paths {
         let document = Document::read(path)?;
         match document.cases.iter().find(|other| other.name == case.name) {
-            Some(other) if other.fingerprint == case.fingerprint.short() => {}
+            Some(other) if case.fingerprints().any(|own| own.short() == other.fingerprint) => {}
             Some(_) => {
                 return Err(format!("`{}` has changed since this run", case.name)).bad_input(path);
             }

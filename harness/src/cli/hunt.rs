@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::options::{Matrix, executors};
-use super::run::check_destination;
+use super::run::check_json_destination;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::files;
@@ -60,7 +60,7 @@ pub struct Hunt {
 
 pub fn hunt(options: Hunt) -> Result<Exit> {
     let Hunt { executor, json, .. } = options;
-    json.as_deref().map(check_destination).transpose()?;
+    json.as_deref().map(check_json_destination).transpose()?;
     let (suite, mut choices) = (super::suite()?, options.matrix.choices());
     if choices.baseline != Default::default() {
         return Err(Error::Input(

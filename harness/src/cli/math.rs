@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::options::{Matrix, Running};
-use super::run::check_destination;
+use super::run::{check_destination, check_json_destination};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::files;
@@ -88,7 +88,8 @@ pub fn math(options: Math) -> Result<Exit> {
         return accept(result, snapshots.as_deref());
     }
     let (config, json) = (suite.unwrap_or(Config::at(&here)), options.running.json.as_deref());
-    json.into_iter().chain(options.output.as_deref()).try_for_each(check_destination)?;
+    json.map(check_json_destination).transpose()?;
+    options.output.as_deref().map(check_destination).transpose()?;
     options.output.as_deref().map(crate::matrix::check_replaceable).transpose()?;
     let executor = options.executor()?;
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::run::check_destination;
+use super::run::check_json_destination;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::files;
@@ -20,7 +20,7 @@ pub struct Merge {
 }
 
 pub fn merge(Merge { result, output }: Merge) -> Result<Exit> {
-    output.as_deref().map(check_destination).transpose()?;
+    output.as_deref().map(check_json_destination).transpose()?;
     let read = |path: &PathBuf| Ok((files::shown(path), Document::read(path)?));
     let results = result.iter().map(read).collect::<Result<_>>()?;
     let document = Document::merge(results).map_err(Error::Input)?;

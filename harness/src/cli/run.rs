@@ -1,5 +1,7 @@
 //! The commands that build: `run`, `check`, `pack` and `sensitivity`.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -99,6 +101,20 @@ pub fn check_destination(path: &Path) -> Result<()> {
     if path.is_dir() { Err("this is a folder").bad_input(path) } else { Ok(()) }
 }
 
+/// The same for a result, which replaces only JSON: `--json` is easily taken for a flag, and a source follows.
+pub fn check_json_destination(path: &Path) -> Result<()> {
+    check_destination(path)?;
+    let mut head = Vec::new();
+    if path.symlink_metadata().is_ok_and(|file| file.is_file()) {
+        File::open(path).and_then(|file| file.take(1).read_to_end(&mut head)).bad_input(path)?;
+    }
+    if head.is_empty() || head == b"{" || files::has_ending(path, &["json"]) {
+        Ok(())
+    } else {
+        Err("this is no result, so a result will not replace it").bad_input(path)
+    }
+}
+
 struct Run<'a> {
     engine: Engine,
     executor: ExecutorChoice,
@@ -108,7 +124,7 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn start(matrix: &Matrix, running: &'a Running) -> Result<Run<'a>> {
-        running.json.as_deref().map(check_destination).transpose()?;
+        running.json.as_deref().map(check_json_destination).transpose()?;
         let (started, Running { executor, json, .. }) = (Instant::now(), running);
         let mut engine = Engine::new(*executor, matrix.jobs)?;
         engine.keeps_details = json.is_some();

@@ -81,8 +81,11 @@ pub struct CellResult {
 pub struct CaseResult {
     pub name: String,
     pub about: String,
-    /// Changes when the case file or a source does.
+    /// Changes when the case is edited.
     pub fingerprint: String,
+    /// The fingerprint that older results have for it, if that differs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shallow_fingerprint: Option<String>,
     pub groups: Vec<Group>,
     /// What repeated runs of the baseline showed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -237,6 +240,7 @@ pub(super) fn describe(
             name,
             about,
             fingerprint: case.fingerprint.short(),
+            shallow_fingerprint: case.shallow_fingerprint.map(|shallow| shallow.short()),
             groups,
             remarks,
             proposal: changes.proposed,

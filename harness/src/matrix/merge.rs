@@ -24,7 +24,8 @@ impl Document {
 
     /// Joins any results, and says where they clash. Of two verdicts for
     /// one cell, the later stands, unless only the earlier fails or was judged.
-    pub fn join(results: Vec<Named>) -> (Document, Vec<String>) {
+    pub fn join(mut results: Vec<Named>) -> (Document, Vec<String>) {
+        deepen_fingerprints(&mut results);
         let mut doubts = Vec::new();
         let order = results.iter().find_map(|(_, result)| Some(result.shard.clone()?.cases));
         let newest: HashMap<String, String> =
@@ -155,6 +156,19 @@ impl CellResult {
     fn identity(&self) -> impl Eq + std::hash::Hash + use<> {
         let names = [&self.case, &self.variant, &self.profile].map(String::clone);
         (names, self.toolchain, self.arch, self.executor, self.gpu.clone())
+    }
+}
+
+/// Gives the cases of older results the fingerprints that later ones have for them.
+fn deepen_fingerprints(results: &mut [Named]) {
+    let pair =
+        |case: &CaseResult| Some((case.shallow_fingerprint.clone()?, case.fingerprint.clone()));
+    let deep: HashMap<String, String> =
+        results.iter().flat_map(|(_, result)| &result.cases).filter_map(pair).collect();
+    for case in results.iter_mut().flat_map(|(_, result)| &mut result.cases) {
+        if let Some(deep) = deep.get(&case.fingerprint) {
+            case.shallow_fingerprint = Some(std::mem::replace(&mut case.fingerprint, deep.clone()));
+        }
     }
 }
 

@@ -79,7 +79,7 @@ impl Changes {
 impl Snapshot {
     /// Whether the case has not been edited since.
     pub fn is_of(&self, case: &Case) -> bool {
-        self.fingerprint == Some(case.fingerprint)
+        case.fingerprints().any(|own| self.fingerprint == Some(own))
     }
 
     /// Samples stand for a whole output only while the case is the one that they were taken from: an

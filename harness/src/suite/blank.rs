@@ -15,6 +15,7 @@ impl Case {
             path: String::new(),
             about: String::new(),
             fingerprint: Digest::of(&folder),
+            shallow_fingerprint: None,
             folder: folder.to_owned(),
             sources: Vec::new(),
             flags: Vec::new(),

@@ -26,6 +26,9 @@ pub struct Case {
     pub about: String,
     /// Changes with the case file, a source, a header or a data file, which outdates proposed snapshots.
     pub fingerprint: Digest,
+    /// What files from before fingerprints covered headers and data know it by, if that differs.
+    #[serde(default)]
+    pub shallow_fingerprint: Option<Digest>,
     /// Compilers run here, so sources and flags are relative to it.
     pub folder: PathBuf,
     pub sources: Vec<String>,
@@ -206,6 +209,11 @@ impl Case {
     pub fn is_self_checking(&self) -> bool {
         self.verdict == Some(Verdict::Pass)
             || self.project().is_some_and(|project| project.exit_only)
+    }
+
+    /// Each fingerprint that a stored file may know this version of the case by.
+    pub fn fingerprints(&self) -> impl Iterator<Item = Digest> {
+        [self.fingerprint].into_iter().chain(self.shallow_fingerprint)
     }
 
     pub fn buffers(&self) -> &[Buffer] {

@@ -11,7 +11,8 @@ use crate::digest::Digest;
 use crate::error::{Context, Result};
 use crate::files::folder_of;
 
-/// Digests the case file, the sources, the headers that they name, and `data`.
+/// Digests the case file, the sources, the headers that they name, and `data`. With it comes the
+/// shallow fingerprint, of the case file and the sources alone.
 ///
 /// It must not depend on the toolchain, so no preprocessor runs: a header counts whatever condition
 /// it is under, and one that a macro names does not.
@@ -21,7 +22,7 @@ pub(super) fn of(
     sources: &[String],
     flags: &[String],
     data: Vec<Digest>,
-) -> Result<Digest> {
+) -> Result<(Digest, Digest)> {
     static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?-u)#[ \t]*include[ \t]*(["<])([^">\n]+)"#).expect("a valid pattern")
     });
@@ -39,9 +40,11 @@ pub(super) fn of(
     let mut paths: Vec<PathBuf> = sources.iter().map(|source| folder.join(source)).collect();
     paths.extend(flags.forced_headers().iter().filter_map(|name| find(name, Some(folder))));
     let mut parts = vec![Digest::of_bytes(definition.as_bytes())];
+    let mut as_saved = parts.clone();
     while let Some(path) = paths.get(parts.len() - 1).cloned() {
         if is_prebuilt(&path) {
             parts.push(Digest::of_file(&path).bad_input(&path)?);
+            as_saved.extend(parts.last());
             continue;
         }
         let text = std::fs::read(&path).bad_input(&path)?;
@@ -49,9 +52,11 @@ pub(super) fn of(
             let beside = (&found[1] == b"\"").then(|| folder_of(&path));
             paths.extend(find(&String::from_utf8_lossy(&found[2]), beside));
         }
+        as_saved.push(Digest::of_bytes(&text));
         parts.push(of_text(text));
     }
-    Ok(Digest::of(&[parts, data].concat()))
+    as_saved.truncate(1 + sources.len());
+    Ok((Digest::of(&[parts, data].concat()), Digest::of(&as_saved)))
 }
 
 /// The same for every checkout of a file, whatever its line ends.

@@ -64,7 +64,8 @@ impl ProgramOptions {
             self.defines.iter().map(|define| define_flag(define)).chain(self.flags.iter().cloned()),
         );
         Flags::new(&flags).check_for_case().map_err(Error::Input)?;
-        let fingerprint = super::fingerprint::of("", folder, &sources, &flags, Vec::new())?;
+        let (fingerprint, shallow) =
+            super::fingerprint::of("", folder, &sources, &flags, Vec::new())?;
 
         let (data, notes) = if let Some(project) = &mut self.program.project {
             let within = |path: &PathBuf| super::project::data_within(folder, path);
@@ -80,6 +81,7 @@ impl ProgramOptions {
         let case = Case {
             path: name.clone(),
             fingerprint,
+            shallow_fingerprint: Some(shallow).filter(|shallow| *shallow != fingerprint),
             sources,
             flags,
             tolerances: self.tolerances,

@@ -321,6 +321,7 @@ mod tests {
                         path: String::new(),
                         folder: PathBuf::new(),
                         fingerprint: Digest::of(&0),
+                        shallow_fingerprint: None,
                         ..case
                     }
                 )

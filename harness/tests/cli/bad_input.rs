@@ -89,3 +89,22 @@ fn names_do_not_steer_the_terminal_or_the_next_command() {
     project.write("cases/a\nb.toml", "");
     project.run("run").exits(2).says(r#""a\nb" has a control character"#);
 }
+
+#[test]
+fn a_result_replaces_only_a_result() {
+    let project = Project::new();
+    project.kernel("k", "i32", "out[t] = t;", "", "expect = [0, 1, 2, 3]");
+    let source = project.read("cases/k.cu");
+    let status = |line: &str| project.command(line).output().unwrap().status.code();
+    assert_eq!([status("run --json r.json"), status("run --json r.json")], [Some(0); 2]);
+    // As if `--json` took no value.
+    for line in [
+        "check --json cases/k.cu cases/k.toml --toolchain 13.0 --profile debug",
+        "merge r.json -o cases/k.cu",
+        "explain --json cases/k.cu k",
+        "math sinf --json cases/k.cu",
+        "hunt --seconds 1 --json cases/k.cu",
+    ] {
+        assert_eq!((status(line), project.read("cases/k.cu")), (Some(2), source.clone()), "{line}");
+    }
+}

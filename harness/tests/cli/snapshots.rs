@@ -161,3 +161,44 @@ fn an_empty_cut_or_conflicted_snapshot_is_an_error_and_is_left_alone() {
         assert_eq!(project.read("snapshots/k.snap"), text);
     }
 }
+
+#[test]
+fn a_fingerprint_that_leaves_out_headers_is_not_taken_for_an_edit() {
+    /// What warpdiff stored for this case before fingerprints covered headers.
+    const SHALLOW: &str = "74a3d52978071dc746fb1229966d3ae3b273283c1d0aa8c9eb27400c42358f25";
+    let project = Project::new();
+    let case = [
+        r#"sources = ["k.cu"]"#,
+        r#"profiles = ["debug", "release"]"#,
+        r#"launch = [{ kernel = "k", grid = 1, block = 1, args = ["out"] }]"#,
+        r#"buffers.out = { type = "f32", len = 1025 }"#,
+    ];
+    project.write("cases/k.toml", case.join("\n") + "\n");
+    let kernel = "__global__ void k(float* out) { for (int i = 0; i < 1025; i++) out[i] = X; }";
+    project.write("cases/k.cu", format!("#include \"k.h\"\n{kernel}\n"));
+    project.write("cases/k.h", "#define X (1 + __CUDA_ARCH__ * 1e-8f)\n");
+    let run = |arch: &str| project.run(&format!("run --executor ptx --arch {arch}"));
+
+    let mut old = run("sm_90").gives(1, "new new").json.clone();
+    let deep = old["cases"][0]["proposal"]["fingerprint"].as_str().unwrap().to_owned();
+    let age = |file: &str| project.write(file, project.read(file).replace(&deep, SHALLOW));
+    old["cases"][0].as_object_mut().unwrap().remove("shallow_fingerprint");
+    old["cases"][0]["fingerprint"] = SHALLOW[..16].into();
+    project.write("old.json", old.to_string());
+    age("old.json");
+    age("snapshots/k.snap.new");
+    project.run("accept").exits(0).says("accepted k");
+    project.run("accept --from old.json").exits(0).says("accepted k");
+
+    age("snapshots/k.snap");
+    let new = run("sm_80").gives(0, "within-tolerance within-tolerance").json.to_string();
+    project.write("new.json", new);
+    project.run("merge old.json new.json").exits(1).says("1 case");
+    project.run("merge new.json old.json -o both.json").exits(1).says("1 case");
+
+    project.write("cases/k.h", "#define X 1.000001f\n");
+    project.write("edited.json", run("sm_89").json.to_string());
+    for others in ["new.json", "both.json", "new.json old.json"] {
+        project.run(&format!("merge edited.json {others}")).exits(2).says("another version");
+    }
+}
