@@ -1,5 +1,7 @@
 //! Correctly rounded functions, for a case to name as its right answer.
 
+use std::cmp::Ordering;
+
 use super::{Array, ScalarType};
 
 enum Function {
@@ -27,7 +29,7 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("exp10", Unary(pxfm::f_exp10f, pxfm::f_exp10)),
     ("exp2", Unary(pxfm::f_exp2f, pxfm::f_exp2)),
     ("expm1", Unary(pxfm::f_expm1f, pxfm::f_expm1)),
-    ("hypot", Binary(pxfm::f_hypotf, pxfm::f_hypot)),
+    ("hypot", Binary(hypotf, pxfm::f_hypot)),
     ("lgamma", Unary(pxfm::f_lgammaf, pxfm::f_lgamma)),
     ("log", Unary(pxfm::f_logf, pxfm::f_log)),
     ("log10", Unary(pxfm::f_log10f, pxfm::f_log10)),
@@ -43,6 +45,20 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("tanh", Unary(pxfm::f_tanhf, pxfm::f_tanh)),
     ("tgamma", Unary(pxfm::f_tgammaf, pxfm::f_tgamma)),
 ];
+
+/// pxfm's own rounds twice, and gives NaN for an infinity and a NaN.
+fn hypotf(x: f32, y: f32) -> f32 {
+    let (x, y) = (f64::from(x).abs(), f64::from(y).abs());
+    let root = pxfm::f_hypot(x, y);
+    // Where the root is a tie between two f32, the squares and their difference are exact.
+    let rest = x.max(y) * x.max(y) - root * root + x.min(y) * x.min(y);
+    // Rounding to odd leaves no false tie.
+    match rest.partial_cmp(&0.0).filter(|_| root.to_bits().is_multiple_of(2)) {
+        Some(Ordering::Greater) => root.next_up() as f32,
+        Some(Ordering::Less) => root.next_down() as f32,
+        _ => root as f32,
+    }
+}
 
 pub fn names() -> impl Iterator<Item = &'static str> + Clone {
     FUNCTIONS.iter().map(|(name, _)| *name)
@@ -71,4 +87,24 @@ pub fn apply(name: &str, ty: ScalarType, inputs: &[&Array]) -> Option<Result<Arr
         })
     };
     Some(Ok(Array::from_bits(ty, (0..inputs[0].len()).map(row))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hypot_is_right_beside_a_tie_and_of_an_infinity_and_a_nan() {
+        for (ty, [x, y, right]) in [
+            (ScalarType::F64, ["nan", "-inf", "inf"]),
+            (ScalarType::F32, ["-inf", "nan", "inf"]),
+            // The squares sum to 16777445² + 0.058, then to 16777479² - 0.059, and then to 16777225².
+            (ScalarType::F32, ["16777444", "0x1.6a0a88p+12", "16777446"]),
+            (ScalarType::F32, ["0x1.6a0aap+12", "16777478", "16777478"]),
+            (ScalarType::F32, ["10066335", "13421780", "16777224"]),
+        ] {
+            let [x, y, right] = [x, y, right].map(|it| Array::from_bits(ty, ty.parse(it)));
+            assert_eq!(apply("hypot", ty, &[&x, &y]), Some(Ok(right)));
+        }
+    }
 }
