@@ -47,9 +47,8 @@ impl Disk {
         include: &[PathBuf],
         toolkit: &Path,
     ) -> Option<Dependencies> {
-        static PROBE: LazyLock<regex::Regex> = LazyLock::new(|| {
-            regex::Regex::new(r#"__has_include\w*\s*\(\s*["<]([^">]+)"#).expect("a valid pattern")
-        });
+        static PROBE: LazyLock<regex::Regex> =
+            LazyLock::new(|| crate::text::pattern(r#"__has_include\w*\s*\(\s*["<]([^">]+)"#));
         let mut found = Dependencies {
             folders: include.iter().map(|path| folder.join(path)).collect(),
             ..Default::default()

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::check_destination;
 use super::options::Target;
-use super::run::check_destination;
 use crate::error::{Context, Error, Result};
 use crate::exit::Exit;
 use crate::explain::{self, Explanation, Lab, Reach};

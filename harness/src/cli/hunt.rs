@@ -4,8 +4,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::check_destination;
 use super::options::{Matrix, executors};
-use super::run::check_destination;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::files;

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use super::check_destination;
 use super::options::{Matrix, Running};
-use super::run::check_destination;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::files;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::run::check_destination;
+use super::check_destination;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::files;

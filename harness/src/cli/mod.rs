@@ -7,20 +7,24 @@ mod init;
 mod math;
 mod merge;
 mod options;
+mod pack;
 mod program;
 mod reduce;
 mod report;
 mod repro;
 mod run;
+mod sensitivity;
 mod setup;
 mod target;
 mod toolchain;
+mod work;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::exit::Exit;
 use crate::report::Terminal;
 use crate::suite::Suite;
@@ -37,9 +41,9 @@ pub fn main() -> ExitCode {
         Command::Run(options) => run::run(options),
         Command::Check(options) => run::check(options),
         Command::Reduce(options) => reduce::reduce(options),
-        Command::Pack(options) => run::pack(options),
+        Command::Pack(options) => pack::pack(options),
         Command::Explain(options) => explain::explain(options),
-        Command::Sensitivity(options) => run::sensitivity(options),
+        Command::Sensitivity(options) => sensitivity::sensitivity(options),
         Command::Report(options) => report::report(options),
         Command::Repro(options) => repro::repro(options),
         Command::Math(options) => math::math(options),
@@ -63,6 +67,12 @@ pub fn main() -> ExitCode {
 /// Why the command line would be refused before anything is read, for the manual's tests.
 pub fn check_arguments(words: impl IntoIterator<Item = String>) -> Result<(), clap::Error> {
     Cli::try_parse_from(words).map(drop)
+}
+
+/// Fails now, and not after the work, if `path` has nowhere to go.
+fn check_destination(path: &Path) -> Result<()> {
+    files::folder_of(path).read_dir().bad_input(files::folder_of(path))?;
+    if path.is_dir() { Err("this is a folder").bad_input(path) } else { Ok(()) }
 }
 
 /// The suite of the nearest `warpdiff.toml`, else the built-in suite.

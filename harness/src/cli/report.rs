@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::run::check_destination;
+use super::check_destination;
 use crate::build::{Blob, Builder};
 use crate::error::{Context, Error, Result};
 use crate::exit::Exit;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::options::Target;
-use super::run::Work;
+use super::work::Work;
 use crate::error::{Error, Result};
 use crate::matrix::{Engine, Event, Suspect};
 use crate::plan::Axes;

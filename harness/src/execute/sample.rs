@@ -14,7 +14,7 @@ const SAMPLES: usize = 4096;
 /// Under `-G` each is a function of its own, and unlike a user's it is neither visible nor mangled.
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?m)^\.func\s+\(\.param \.b(32|64) func_retval0\)\s+([a-z]\w*)\(([^)]*)\)\s*\{";
-    Regex::new(pattern).expect("a valid pattern")
+    crate::text::pattern(pattern)
 });
 
 /// The names of the library functions that a debug build calls.

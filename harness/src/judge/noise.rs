@@ -109,9 +109,8 @@ fn filters(runs: &[&Outputs]) -> Vec<String> {
 
 /// Matches lines that begin as both do, whatever their numbers, up to the word where they part.
 fn filter_for(a: &str, b: &str) -> Option<String> {
-    static NUMBER: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r"[-+]?[0-9][-+0-9.:e]*").expect("a valid pattern")
-    });
+    static NUMBER: std::sync::LazyLock<regex::Regex> =
+        std::sync::LazyLock::new(|| crate::text::pattern(r"[-+]?[0-9][-+0-9.:e]*"));
     let shared = a.split_whitespace().zip(b.split_whitespace()).take_while(|(a, b)| a == b).count();
     // A date changes earlier in the line on another day, so a label ends at its colon.
     let words: Vec<&str> = a.split_whitespace().collect();

@@ -1,5 +1,7 @@
 //! Measures how likely a case is to notice a miscompile, by planting faults in its PTX.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -29,12 +31,8 @@ impl Subject {
     /// Plants up to `most` faults, one at a time, in the PTX of the case's last profile on its first variant.
     pub(super) fn sensitivity(&self, builder: &Builder, most: usize) -> Result<Sensitivity> {
         let unmeasured = |why: String| {
-            Ok(Sensitivity {
-                case: self.case.name.clone(),
-                planted: Err(why),
-                missed: Vec::new(),
-                idle: 0,
-            })
+            let case = self.case.name.clone();
+            Ok(Sensitivity { case, planted: Err(why), missed: Vec::new(), idle: 0 })
         };
         let Some((cell, supply)) =
             self.cells.iter().rfind(|(cell, _)| cell.variant == self.cells[0].0.variant)
@@ -55,14 +53,8 @@ impl Subject {
             ..self.case.clone()
         };
         let Some(outputs) = original.outputs() else {
-            return unmeasured(
-                original
-                    .runs
-                    .into_iter()
-                    .find_map(Result::err)
-                    .map(|failure| failure.message)
-                    .unwrap_or_default(),
-            );
+            let failure = original.runs.into_iter().find_map(Result::err);
+            return unmeasured(failure.map(|failure| failure.message).unwrap_or_default());
         };
         // The evaluator stands in for a GPU, which a case's snapshot would hold to the bit.
         let has_snapshot = self
@@ -73,13 +65,8 @@ impl Subject {
             outputs.iter().map(|(name, output)| (name.clone(), Stored::of(output))).collect();
         let snapshot = has_snapshot.then(|| Records([(original.key(), Arc::new(record))].into()));
         let judge = |cells: &[Evidence]| {
-            let judge = Judge {
-                case: &case,
-                snapshot: snapshot.as_ref(),
-                baseline: &Baseline::default(),
-                cells,
-            };
-            judge.judge().pop().expect("there are cells")
+            let (snapshot, baseline) = (snapshot.as_ref(), &Baseline::default());
+            Judge { case: &case, snapshot, baseline, cells }.judge().pop().expect("there are cells")
         };
         let unchanged = judge(&[original.clone(), original.clone()]);
         if unchanged.verdict.is_failing() {
@@ -88,16 +75,6 @@ impl Subject {
 
         let texts: Vec<_> =
             image.ptx.iter().map(|(_, text)| String::from_utf8_lossy(text)).collect();
-        let all: Vec<_> = texts
-            .iter()
-            .enumerate()
-            .flat_map(|(module, text)| {
-                mutants(text).into_iter().map(move |mutant| (module, mutant))
-            })
-            .collect();
-        let chosen = (0..most.min(all.len()))
-            .into_par_iter()
-            .map(|pick| &all[pick * all.len() / most.min(all.len())]);
         let assembler = Builder::throwaway()?;
         let try_out = |(module, mutant): &(usize, Mutant)| {
             let mut image = image.clone();
@@ -113,8 +90,14 @@ impl Subject {
                 _ => Fate::Missed(format!("{}:{mutant}", image.ptx[*module].0)),
             })
         };
-        let fates: Vec<Fate> = chosen.map(try_out).collect::<Result<_>>()?;
+        let fates = choose(&texts, most).par_iter().map(try_out).collect::<Result<_>>()?;
         crate::process::check_interrupt()?;
+        Ok(Sensitivity::of(case.name, fates))
+    }
+}
+
+impl Sensitivity {
+    fn of(case: String, fates: Vec<Fate>) -> Sensitivity {
         let (mut caught, mut missed, mut idle) = (0, Vec::new(), 0);
         for fate in fates {
             match fate {
@@ -124,8 +107,18 @@ impl Subject {
                 Fate::Invalid => {}
             }
         }
-        Ok(Sensitivity { case: case.name, planted: Ok(caught + missed.len()), missed, idle })
+        Sensitivity { case, planted: Ok(caught + missed.len()), missed, idle }
     }
+}
+
+/// Up to `most` faults, spread evenly over the modules' texts, each with its module's index.
+fn choose(texts: &[Cow<str>], most: usize) -> Vec<(usize, Mutant)> {
+    let of_module =
+        |(module, text): (usize, &Cow<str>)| mutants(text).into_iter().map(move |it| (module, it));
+    let all: Vec<_> = texts.iter().enumerate().flat_map(of_module).collect();
+    let count = most.min(all.len());
+    let picks: BTreeSet<usize> = (0..count).map(|pick| pick * all.len() / count).collect();
+    all.into_iter().enumerate().filter(|(at, _)| picks.contains(at)).map(|(_, it)| it).collect()
 }
 
 enum Fate {

@@ -10,6 +10,7 @@ use regex::Regex;
 use super::tally::{self, Tally};
 use super::tolerance::Scale;
 use super::{Allowance, Difference, Element, Place, ScalarType};
+use crate::text::pattern;
 
 /// Lines that are worth a thread.
 const BLOCK: usize = 1 << 12;
@@ -18,10 +19,9 @@ const BLOCK: usize = 1 << 12;
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let hex_float = r"0x[0-9a-f]+\.?[0-9a-f]*p[-+]?[0-9]+";
     let decimal = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?";
-    Regex::new(&format!(
+    pattern(&format!(
         r"(?i-u)[-+]?(?:{hex_float}|(?:nan|inf|infinity)\b)|0x[0-9a-f]+|[a-z_]\w*(?:\.[0-9]+)*|[0-9]+(?:\.[0-9]+){{2,}}|[-+]?{decimal}"
     ))
-    .expect("a valid pattern")
 });
 
 /// Whether a [`TOKEN`] is a number. Asking the pattern for its groups takes several times as long.
@@ -79,9 +79,8 @@ impl<'a> Line<'a> {
 /// With its line's index, every number that is not finite, among some that are.
 pub(super) fn odd_numbers(text: &str) -> impl Iterator<Item = (usize, f64)> {
     // A decimal overflows only with a long exponent, or with hundreds of digits.
-    static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)nan|inf|0x|e\+?[0-9]{3}|[0-9]{200}").expect("a valid pattern")
-    });
+    static SUSPECT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i-u)nan|inf|0x|e\+?[0-9]{3}|[0-9]{200}"));
     let text = if SUSPECT.is_match(text) { text } else { "" };
     let mut line = Line::default();
     lines(text).enumerate().filter(|(_, text)| SUSPECT.is_match(text)).flat_map(
