@@ -198,7 +198,7 @@ fn a_killed_run_takes_its_spinning_worker_along(project: Project) {
 fn nextest_processes_share_a_worker_and_keep_their_own_verdicts(project: Project) {
     let cases = [
         ("right", "out[t] = t;", 0, "1 passed"),
-        ("wrong", "out[t] = 1;", 101, "mismatch"),
+        ("wrong", "out[t] = 1;", 101, "out[0] = 1, expected 0"),
         ("wild", "((int*)nullptr)[t] = t;", 101, "fault"),
         ("spins", support::SPIN, 101, "timeout"),
         ("also_right", "out[3 - t] = 3 - t;", 0, "1 passed"),
@@ -241,7 +241,7 @@ fn one_wrong_element_among_millions_is_found(project: Project) {
     for (wrong, verdicts, words) in [
         ("out[i] = 7", "pass mismatch", "out[2999999] = 7, baseline 2999999"),
         ("in[i] = 7", "pass mismatch", "in[2999999] = 7, baseline 2999999"),
-        ("out[3072000] = 7", "pass fault", "out[3072000] was written"),
+        ("out[3072000] = 7", "inconclusive fault", "out[3072000] was written"),
     ] {
         let case = format!(
             "sources = ['k.cu']\ndefines = ['WRONG={wrong}']

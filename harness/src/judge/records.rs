@@ -239,8 +239,11 @@ impl Records {
                 // An open record agrees with all, so it cannot be the one that others are held to.
                 let mut known = stored.filter(|(_, stored)| *stored != Some(&Stored::Open));
                 let (first_key, first) = known.next()?;
+                let mut seen = vec![first];
                 let (key, _) = known.find(|(_, stored)| {
-                    *stored != first && stored.zip(first).is_none_or(|(a, b)| a.disputes(b))
+                    let is_new = !seen.contains(stored);
+                    seen.extend(is_new.then_some(*stored));
+                    is_new && stored.zip(first).is_none_or(|(a, b)| a.disputes(b))
                 })?;
                 let (a, b) = (first_key.describe_beside(key), key.describe_beside(first_key));
                 Some(format!("{a} and {b} disagree on the integers or text of `{name}`"))

@@ -4,14 +4,13 @@ mod file;
 mod format;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::judge::{Evidence, Finding, Judgement, Key, Proposal, Record, Records, Reference};
+use crate::judge::{Evidence, Finding, Judgement, Key, Proposal, Records, Reference};
 use crate::suite::{Case, Verdict};
 
 /// A case's recorded outputs. As data it is the body of its file, whose format is stable.
@@ -113,6 +112,17 @@ impl Snapshot {
     }
 }
 
+impl Records {
+    /// Those of `newer` that these lack, or have otherwise.
+    fn changed_by(&self, newer: &Records) -> Records {
+        let mut changed = newer.clone();
+        changed.0.retain(|key, record| {
+            self.0.get(key).is_none_or(|old| format::identity(old) != format::identity(record))
+        });
+        changed
+    }
+}
+
 /// A suite's snapshot folder.
 #[derive(Debug, Clone)]
 pub struct Store(pub PathBuf);
@@ -146,15 +156,7 @@ impl Store {
             file.snapshot.is_of(case) && file.base == Some(file::base(accepted))
         };
         let pending = file::read(&self.pending_path(case))?.filter(is_current);
-        Ok(pending.map(|file| {
-            let is_change = |(key, record): &(Key, Arc<Record>)| {
-                accepted
-                    .0
-                    .get(key)
-                    .is_none_or(|old| format::identity(old) != format::identity(record))
-            };
-            Records(file.snapshot.records.0.into_iter().filter(is_change).collect())
-        }))
+        Ok(pending.map(|file| accepted.changed_by(&file.snapshot.records)))
     }
 
     /// Makes the `.snap.new` hold `pending` on top of `accepted`. Other tools accept that file
@@ -166,8 +168,9 @@ impl Store {
         pending: &Records,
     ) -> Result<Option<String>> {
         let (path, merged) = (self.pending_path(case), accepted.overlaid(pending));
-        let dispute = merged.dispute(case).map(with_advice);
-        if dispute.is_none() && file::base(&merged) != file::base(accepted) {
+        let is_change = !accepted.changed_by(pending).0.is_empty();
+        let dispute = is_change.then(|| merged.dispute(case)).flatten().map(with_advice);
+        if is_change && dispute.is_none() {
             file::write(&path, case, &merged, Some(accepted))?;
         } else if path.exists() {
             std::fs::remove_file(&path).cannot("remove", &path)?;
