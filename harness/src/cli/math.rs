@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::options::{Matrix, Running};
-use super::run::{check_destination, check_json_destination};
+use super::{check_destination, check_json_destination};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::files;

@@ -52,7 +52,7 @@ fn one_wrong_element_among_millions_is_found(project: Project) {
     for (wrong, verdicts, words) in [
         ("out[i] = 7", "pass mismatch", "out[2999999] = 7, baseline 2999999"),
         ("in[i] = 7", "pass mismatch", "in[2999999] = 7, baseline 2999999"),
-        ("out[3072000] = 7", "pass fault", "out[3072000] was written"),
+        ("out[3072000] = 7", "inconclusive fault", "out[3072000] was written"),
     ] {
         let case = format!(
             "sources = ['k.cu']\ndefines = ['WRONG={wrong}']

@@ -41,7 +41,7 @@ fn a_killed_run_takes_its_spinning_worker_along(project: Project) {
 fn nextest_processes_share_a_worker_and_keep_their_own_verdicts(project: Project) {
     let cases = [
         ("right", "out[t] = t;", 0, "1 passed"),
-        ("wrong", "out[t] = 1;", 101, "mismatch"),
+        ("wrong", "out[t] = 1;", 101, "out[0] = 1, expected 0"),
         ("wild", "((int*)nullptr)[t] = t;", 101, "fault"),
         ("spins", support::SPIN, 101, "timeout"),
         ("also_right", "out[3 - t] = 3 - t;", 0, "1 passed"),
