@@ -1,6 +1,6 @@
 //! Times each interface on small and large work, and says how much of it is warpdiff's own.
 //!
-//! `cargo bench --bench scale [-- WORK...]`, where WORK is `cases=N`, `trials=N`, `elements=N`,
+//! `cargo bench --bench scale [-- WORK...]`, where WORK is `cases=N`, `elements=N`,
 //! `numbers=N`, `row=N`, `thrust`, `finding=N`, `math` or `hunt=N`. It needs nvcc 13.0 and `cargo-nextest` on PATH, and for
 //! programs and large outputs a GPU.
 
@@ -16,8 +16,6 @@ const ALL: &[&str] = &[
     "cases=1",
     "cases=200",
     "cases=2000",
-    "trials=1",
-    "trials=200",
     "elements=32",
     "elements=10000000",
     "elements=100000000",
@@ -68,17 +66,10 @@ fn measure(name: &str) {
             bench.time(Face::Cli, "merge", &["merge", "result.json", "-o", "all.json"], PASS);
             bench.time(Face::Trials, "cargo test -- --list", &["--list"], PASS);
             bench.time(Face::Nextest, "nextest", &["run"], PASS);
-        }
-        "trials" => {
-            work::cases(&bench, size);
-            record(&bench);
-            for (face, label, args) in
-                [(Face::Trials, "cargo test", &[][..]), (Face::Nextest, "nextest", &["run"])]
-            {
-                bench.empty_cache();
-                bench.time(face, &format!("{label}, cold"), args, PASS);
-                bench.time(face, label, args, PASS);
-            }
+            bench.empty_cache();
+            bench.time(Face::Trials, "cargo test, cold", &[], PASS);
+            bench.empty_cache();
+            bench.time(Face::Nextest, "nextest, cold", &["run"], PASS);
         }
         "math" => {
             work::configure(&bench, "");

@@ -3,18 +3,25 @@
 use std::ops::Range;
 
 use crate::build::Failure;
+use crate::spans;
 use crate::suite::{Buffer, Verdict};
 use crate::value::{Array, zeros};
 
 /// Poisoned bytes on each side of every buffer. Also keeps buffers aligned as `cudaMalloc` does.
 const GUARD: usize = 4096;
-/// How much is copied back at a time: all of a small case, and what a core's cache holds of a large one.
-const WINDOW: usize = 1 << 20;
+/// Bytes that are worth a thread to compare.
+const SPAN: usize = 2 << 20;
 
 pub(super) struct Arena<'a> {
     buffers: &'a [Buffer],
     pub places: Vec<Range<usize>>,
     pub len: usize,
+}
+
+/// A step in making the arena ready for a run.
+pub(super) enum Reset<'a> {
+    Poison(Range<usize>),
+    Upload(usize, &'a [u8]),
 }
 
 /// Copies the arena's bytes, from an offset.
@@ -31,15 +38,30 @@ impl Arena<'_> {
         arena
     }
 
+    /// What makes it ready, if its buffers now hold `last`. An input that is still as it was given stays.
+    pub fn reset(&self, last: &[Array]) -> Vec<Reset<'_>> {
+        let (mut steps, mut from) = (Vec::new(), 0);
+        for (index, (buffer, place)) in self.buffers.iter().zip(&self.places).enumerate() {
+            let Some(given) = buffer.contents.given() else { continue };
+            steps.push(Reset::Poison(std::mem::replace(&mut from, place.end)..place.start));
+            if last.get(index) != Some(given) {
+                steps.push(Reset::Upload(place.start, given.bytes()));
+            }
+        }
+        steps.push(Reset::Poison(from..self.len));
+        steps
+    }
+
     /// Each buffer as the launches left it, unless they touched a guard. A buffer that is as it was
     /// given, or as in `earlier`, shares that array, which saves making and hashing another.
     pub fn read(
         &self,
         download: Download,
+        window: &mut [u8],
         poison: u8,
         earlier: &[Array],
     ) -> Result<Vec<Array>, Failure> {
-        let mut window = Window { download, total: self.len, start: 0, bytes: Vec::new() };
+        let mut window = Window { download, total: self.len, held: 0..0, bytes: window };
         let read = |(index, (buffer, place)): (usize, (&Buffer, &Range<usize>))| {
             let is_touched = |byte: &u8| *byte != poison;
             let before = window.copy(place.start - GUARD..place.start)?;
@@ -66,8 +88,8 @@ impl Arena<'_> {
 struct Window<'a> {
     download: Download<'a>,
     total: usize,
-    start: usize,
-    bytes: Vec<u8>,
+    held: Range<usize>,
+    bytes: &'a mut [u8],
 }
 
 impl Window<'_> {
@@ -79,13 +101,12 @@ impl Window<'_> {
     ) -> Result<(), Failure> {
         let mut at = range.start;
         while at < range.end {
-            if !(self.start..self.start + self.bytes.len()).contains(&at) {
-                self.start = at;
-                self.bytes.resize(WINDOW.min(self.total - at), 0);
-                (self.download)(at, &mut self.bytes)?;
+            if !self.held.contains(&at) {
+                self.held = at..self.total.min(at + self.bytes.len());
+                (self.download)(at, &mut self.bytes[..self.held.len()])?;
             }
-            let end = range.end.min(self.start + self.bytes.len());
-            see(at - range.start, &self.bytes[at - self.start..end - self.start]);
+            let end = range.end.min(self.held.end);
+            see(at - range.start, &self.bytes[at - self.held.start..end - self.held.start]);
             at = end;
         }
         Ok(())
@@ -108,7 +129,7 @@ impl Window<'_> {
         let mut own: Option<Vec<u8>> = None;
         self.visit(place, |at, piece| {
             let so_far = alike.first().map_or(&[][..], |array| &array.bytes()[..at]);
-            alike.retain(|array| array.bytes()[at..].starts_with(piece));
+            alike.retain(|array| starts_with(&array.bytes()[at..], piece));
             if alike.is_empty() {
                 let bytes = own.get_or_insert_with(|| zeros(size));
                 bytes[..so_far.len()].copy_from_slice(so_far);
@@ -122,23 +143,57 @@ impl Window<'_> {
     }
 }
 
+fn starts_with(bytes: &[u8], piece: &[u8]) -> bool {
+    let is_equal = |span: Range<usize>| bytes[span.clone()] == piece[span];
+    spans::map(spans::of(piece.len(), SPAN), is_equal).into_iter().all(|is_equal| is_equal)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::testing::case;
+    use crate::testing::{case, load};
     use crate::value::{ScalarType, inputs};
 
     const POISON: u8 = 0xcd;
+    const WINDOW: usize = 2 * SPAN;
     const LEN: usize = 2 * WINDOW + 100;
 
+    #[test]
+    fn a_reset_leaves_only_inputs_and_poison_whatever_the_last_run_did() {
+        let buffer = |name, more| format!("[buffers.{name}]\ntype = 'u8'\nlen = 3\n{more}\n");
+        let text = [buffer("a", "fill = 1"), buffer("out", ""), buffer("b", "fill = 2")].concat();
+        let launch = "{ kernel = 'k', grid = 1, block = 1, args = ['a', 'out', 'b'] }";
+        let case = load(&format!("sources = ['k.cu']\nlaunch = [{launch}]\n{text}")).unwrap();
+        let arena = Arena::new(case.buffers());
+        let mut right = vec![POISON; arena.len];
+        right[arena.places[0].clone()].fill(1);
+        right[arena.places[2].clone()].fill(2);
+        for (held, uploads) in [(&[][..], 2), (&[1, 7, 2], 0), (&[1, 7, 9], 1), (&[2, 1, 1], 2)] {
+            let mut device = vec![0; arena.len];
+            arena.places.iter().zip(held).for_each(|(at, byte)| device[at.clone()].fill(*byte));
+            let last = held.iter().map(|byte| Array::from_bytes(ScalarType::U8, vec![*byte; 3]));
+            let mut count = 0;
+            for step in arena.reset(&last.collect::<Vec<_>>()) {
+                match step {
+                    Reset::Poison(range) => device[range].fill(POISON),
+                    Reset::Upload(at, bytes) => {
+                        device[at..][..bytes.len()].copy_from_slice(bytes);
+                        count += 1;
+                    }
+                }
+            }
+            assert!(device == right && count == uploads, "{held:?}");
+        }
+    }
+
     proptest! {
-        #![proptest_config(crate::testing::seeded(24))]
+        #![proptest_config(crate::testing::seeded(16))]
 
         #[test]
         fn a_changed_byte_is_read_back_or_is_a_fault_wherever_it_lies(
-            near in prop::sample::select(vec![0, WINDOW - GUARD, 2 * WINDOW - GUARD, LEN]),
+            near in prop::sample::select(vec![0, SPAN, WINDOW - GUARD, 2 * WINDOW - GUARD, LEN]),
             offset in -2..2isize,
             was_seen: bool,
         ) {
@@ -154,7 +209,7 @@ mod tests {
                 bytes.copy_from_slice(&device[at..][..bytes.len()]);
                 Ok(())
             };
-            match arena.read(&download, POISON, &[earlier]) {
+            match arena.read(&download, &mut vec![0; WINDOW], POISON, &[earlier]) {
                 Ok(arrays) => prop_assert!((0..LEN as isize).contains(&index) && arrays == [right]),
                 Err(failure) => {
                     prop_assert!(!(0..LEN as isize).contains(&index));

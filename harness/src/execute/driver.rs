@@ -1,6 +1,7 @@
 //! The CUDA driver API. Only worker processes call into it: a device fault poisons a context for good.
 
 use std::ffi::{CString, OsString, c_void};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::ptr;
 
@@ -161,12 +162,24 @@ impl Context {
         Ok(Context::default())
     }
 
-    /// Makes the arena `len` copies of `byte`, and returns its address.
-    pub fn fill(&mut self, len: usize, byte: u8) -> Result<u64> {
-        let address = self.arena.reserve(len)?;
-        // SAFETY: that much has just been reserved.
-        unsafe { result::memset_d8_sync(address, byte, len) }?;
-        Ok(address)
+    /// The address of the arena, with room for `len` bytes. If it had that already, it keeps its contents.
+    pub fn arena(&mut self, len: usize) -> Result<u64> {
+        self.arena.reserve(len)
+    }
+
+    pub fn fill(&self, range: Range<usize>, byte: u8) -> Result<()> {
+        assert!(range.end <= self.arena.capacity);
+        let address = self.arena.address + range.start as u64;
+        // SAFETY: the range is within the arena.
+        Ok(unsafe { result::memset_d8_sync(address, byte, range.len()) }?)
+    }
+
+    /// Memory that a device can copy to directly, which is several times faster. It is never freed.
+    pub fn pinned(&self, len: usize) -> &'static mut [u8] {
+        let bytes = crate::value::zeros(len).leak();
+        // SAFETY: the memory outlives the context. If it cannot be pinned, copies are only slower.
+        unsafe { sys::cuMemHostRegister_v2(bytes.as_mut_ptr().cast(), len, 0) };
+        bytes
     }
 
     /// Copies `bytes` into the arena.

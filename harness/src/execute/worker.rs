@@ -10,7 +10,7 @@ use std::sync::mpsc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::arena::Arena;
+use super::arena::{Arena, Reset};
 use super::batch::Batch;
 use super::driver::{self, Context, Refusal};
 use super::observe::{Memory, observe};
@@ -22,6 +22,10 @@ use crate::value::Array;
 
 /// Holds the index of the device that a worker serves.
 pub(super) const VARIABLE: &str = "WARPDIFF_WORKER";
+
+/// The buffers of a case up to this size come back in one copy. Larger ones come through a window.
+const SMALL: usize = 4 << 20;
+const WINDOW: usize = 32 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Job {
@@ -133,7 +137,14 @@ fn serve(device: usize) -> io::Result<()> {
         Ok(context) => context,
         Err(refusal) => return send(&Reply::Broken(refusal.to_string()), &mut replies),
     };
-    let mut worker = Worker { context, replies, printed, loaded: HashMap::new(), last: Vec::new() };
+    let mut worker = Worker {
+        context,
+        replies,
+        printed,
+        loaded: HashMap::new(),
+        last: Vec::new(),
+        window: None,
+    };
     let (mut current, mut sent) = (None, HashSet::new());
     for job in requests {
         let reply = match job {
@@ -163,8 +174,9 @@ struct Worker {
     printed: File,
     /// The modules of batches so far.
     loaded: HashMap<Digest, driver::Module>,
-    /// The buffers as the case's last run left them.
+    /// The case's buffers as the device holds them, if that is known.
     last: Vec<Array>,
+    window: Option<&'static mut [u8]>,
 }
 
 fn failure(verdict: Verdict, doing: &str, refusal: Refusal) -> Failure {
@@ -212,11 +224,15 @@ impl Worker {
     ) -> Result<Memory, Failure> {
         let kernel = case.kernel().expect("programs do not come to workers");
         let arena = Arena::new(&kernel.buffers);
-        let base = self.context.fill(arena.len, poison).map_err(fault("allocating"))?;
-        for (buffer, place) in kernel.buffers.iter().zip(&arena.places) {
-            if let Some(values) = buffer.contents.given() {
-                self.context.upload(place.start, values.bytes()).map_err(fault("copying"))?;
+        let base = self.context.arena(arena.len).map_err(fault("allocating"))?;
+        // Unless this run is read back too, nothing is known of what the device holds.
+        let last = std::mem::take(&mut self.last);
+        for step in arena.reset(&last) {
+            match step {
+                Reset::Poison(range) => self.context.fill(range, poison),
+                Reset::Upload(offset, bytes) => self.context.upload(offset, bytes),
             }
+            .map_err(fault("copying"))?;
         }
         let addresses: Vec<u64> =
             arena.places.iter().map(|place| base + place.start as u64).collect();
@@ -239,7 +255,14 @@ impl Worker {
         self.say(Reply::Launched);
         let download =
             |at, bytes: &mut [u8]| self.context.download(at, bytes).map_err(fault("reading back"));
-        memory.buffers = arena.read(&download, poison, &self.last)?;
+        let mut small = Vec::new();
+        let window = if arena.len > SMALL {
+            self.window.get_or_insert_with(|| self.context.pinned(WINDOW))
+        } else {
+            small.resize(arena.len, 0);
+            &mut small[..]
+        };
+        memory.buffers = arena.read(&download, window, poison, &last)?;
         self.last.clone_from(&memory.buffers);
         Ok(memory)
     }
@@ -254,7 +277,8 @@ impl Worker {
             }
         }
         let (mut bytes, scratch) = batch.memory();
-        let base = self.context.fill(bytes.len(), 0).map_err(fault("allocating"))?;
+        self.last.clear();
+        let base = self.context.arena(bytes.len()).map_err(fault("allocating"))?;
         self.context.upload(0, &bytes).map_err(fault("copying"))?;
         let scratch = self.context.scratch(scratch).map_err(fault("allocating"))?;
         let addresses = batch.addresses(base, scratch);
