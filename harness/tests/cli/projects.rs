@@ -117,6 +117,20 @@ fn device_code_from_an_earlier_build_is_not_used_unasked() {
 }
 
 #[test]
+#[ignore = "needs make"]
+fn a_makefile_may_give_its_variables_the_names_of_nvccs() {
+    let project = Project::new();
+    project.write("k.cu", "int n = NEEDED;");
+    // Make exports what it found in the environment, and `?=` leaves that as it was.
+    let variables = "PTXAS_FLAGS = -Xptxas -O2\nNVVM_FLAGS ?= -DNEEDED=1";
+    project.write(
+        "Makefile",
+        format!("{variables}\nall:\n\tnvcc -c $(PTXAS_FLAGS) $(NVVM_FLAGS) k.cu"),
+    );
+    project.run("check --build make --run true --exit-only --toolchain 13.0").gives(0, "pass");
+}
+
+#[test]
 fn a_failed_compile_counts_though_the_build_goes_on() {
     let project = Project::new();
     project.write("k.cu", "#ifndef FROM_ENVIRONMENT\n#error not defined\n#endif");

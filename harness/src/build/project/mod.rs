@@ -19,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::process::{Command, End};
 use crate::suite::{Case, Project, Verdict};
 use crate::text::quote;
+use crate::toolchain::STAGE_VARIABLES;
 use crate::value::FloatMode;
 use gather::Packed;
 use shim::Entry;
@@ -52,6 +53,8 @@ impl Tree {
     pub fn shell(&self, line: &str, origin: &Path, copy: &Path) -> Command {
         let command = Command::new("sh").arg("-c").arg(redirected(line, origin, copy));
         let command = command.folder(copy).env("PWD", copy);
+        // The shim's orders hold these. Left empty, they would make Make export its own of that name.
+        let command = STAGE_VARIABLES.iter().fold(command, |it, (name, _)| it.without_env(name));
         self.env.iter().fold(command, |command, (name, value)| command.env(name, value))
     }
 

@@ -11,7 +11,7 @@ use crate::build::Job;
 use crate::error::{Context, Result};
 use crate::suite::{Flags, Library};
 use crate::text::quote;
-use crate::toolchain::{STAGE_VARIABLES, environment_flags};
+use crate::toolchain::environment_flags;
 use crate::{files, generate};
 
 impl Job<'_> {
@@ -89,7 +89,6 @@ impl Job<'_> {
         // The orders hold the environment's other flags.
         let (archs, _) = Flags::new(environment_flags().concat()).split_archs();
         set(&["NVCC_APPEND_FLAGS"], archs.join(" ").into());
-        set(&STAGE_VARIABLES.map(|(name, _)| name), PathBuf::new());
         // Another cache would know the shim by its name, and hand one release's objects to another.
         set(&["CCACHE_DISABLE", "SCCACHE_RECACHE"], "1".into());
         Ok(env)
