@@ -9,8 +9,7 @@ use crate::toolchain::Toolchain;
 
 /// Every operation is rounded as written, and the first undefined one ends the run. Kernels pun
 /// types through pointers as a matter of course.
-const FLAGS: [&str; 8] = [
-    "-O0",
+const FLAGS: [&str; 7] = [
     "-w",
     "-ffp-contract=off",
     "-frounding-math",
@@ -21,19 +20,21 @@ const FLAGS: [&str; 8] = [
 ];
 
 impl Builder {
-    /// `toolchain` gives the host compiler; nvcc has no part in this.
+    /// `toolchain` gives the host compiler; nvcc has no part in this. `level` is its `-O`.
     pub fn build_host(
         &self,
         case: &Case,
         kernel: &Kernel,
         toolchain: &Toolchain,
+        level: u8,
     ) -> Result<Result<Executable, Failure>> {
         let host = match &toolchain.host {
             Ok(host) => host,
             Err(why) => return Ok(Err(Failure::new(Verdict::Skipped, why))),
         };
         let flags = Flags::new(&case.flags);
-        let mut words: Vec<String> = FLAGS.map(str::to_owned).into();
+        let mut words = vec![format!("-O{level}")];
+        words.extend(FLAGS.map(str::to_owned));
         words.extend(["-isystem".to_owned(), generate::host_headers()?.display().to_string()]);
         words.extend(flags.for_host_reference());
         words.extend([

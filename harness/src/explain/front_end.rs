@@ -28,7 +28,7 @@ pub(super) fn blame(
     }
     let stage =
         if Flags::new(&contrast.bad.profile.flags).is_lto() { Stage::Nvlink } else { Stage::Cicc };
-    let (Ok(on_host), Some(exact)) = (lab.on_host(&contrast.bad)?, evaluated.evidence.outputs())
+    let (Ok(on_host), Some(exact)) = (lab.on_host(&contrast.bad, 0)?, evaluated.evidence.outputs())
     else {
         return Ok(Finding::unknown(
             Some(stage),
@@ -45,6 +45,12 @@ pub(super) fn blame(
     let leeway = Leeway { nan_bits: plain.does_float_arithmetic(), library };
     match contradiction(&lab.case, exact, &on_host, &seconds, leeway) {
         Some([place, got, want]) if contrast.verdict == Verdict::Mismatch => {
+            // UBSan knows the object that a pointer leads into only when it optimises, as cicc does.
+            if let Err(failure) = lab.on_host(&contrast.bad, 1)? {
+                evidence.push(failure.message);
+                let summary = "the PTX decides it, but the source was not seen to be clean when optimised for the CPU";
+                return Ok(Finding::unknown(Some(stage), summary));
+            }
             evidence.push(format!("on the CPU the source is clean under UBSan and gives {place} = {want}; the PTX of {} gives exactly {got}", name(&contrast.bad)));
             Ok(Finding::new(
                 Cause::Miscompile,

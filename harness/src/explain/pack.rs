@@ -23,7 +23,8 @@ pub fn pack_probes(
     for (cell, _) in subject.builds() {
         let setting = lab.setting(&cell.variant, cell.release, &cell.profile, cell.arch);
         probes.extend(foreseen(&lab, &setting, axes)?);
-        lab.host_build(&setting)?;
+        lab.host_build(&setting, 0)?;
+        lab.host_build(&setting, 1)?;
     }
     lab.prepare(probes)?;
     for (key, Built { cell, mut build, .. }) in lab.builds.into_inner().unwrap() {

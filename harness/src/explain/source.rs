@@ -92,7 +92,7 @@ fn on_executor(lab: &Lab, setting: &Setting) -> Result<Check> {
 }
 
 fn on_host(lab: &Lab, setting: &Setting) -> Result<Check> {
-    let Err(failure) = lab.on_host(setting)? else { return Ok(Check::Clean) };
+    let Err(failure) = lab.on_host(setting, 0)? else { return Ok(Check::Clean) };
     let message = failure.message.trim_start_matches("the host reference: ").to_owned();
     // The stand-ins for CUDA can fail in ways that say nothing of the source.
     let is_undefined =
@@ -107,8 +107,8 @@ fn on_host(lab: &Lab, setting: &Setting) -> Result<Check> {
 }
 
 impl Lab<'_> {
-    /// The case's build for the CPU, which no toolchain or profile changes.
-    pub(super) fn host_build(&self, setting: &Setting) -> Result<Build> {
+    /// The case's build for the CPU at `-O` of `level`, which no toolchain or profile changes.
+    pub(super) fn host_build(&self, setting: &Setting, level: u8) -> Result<Build> {
         let skipped = |why: &str| {
             Ok(Build { command: None, product: Err(Failure::new(Verdict::Skipped, why)) })
         };
@@ -116,7 +116,7 @@ impl Lab<'_> {
         if self.case.sources.iter().any(|source| source.ends_with(".ptx")) {
             return skipped("PTX cannot be compiled for the CPU");
         }
-        let key = format!("{}|host", self.case.name);
+        let key = format!("{}|host{}", self.case.name, "+".repeat(level.into()));
         if let Some(built) = self.builds.lock().unwrap().get(&key) {
             return Ok(built.build.clone());
         }
@@ -126,16 +126,19 @@ impl Lab<'_> {
         else {
             return skipped("the pack lacks this build, which `warpdiff pack --explain` adds");
         };
-        let product =
-            self.engine.builder().build_host(&self.case, kernel, toolchain)?.map(Product::Program);
+        let product = self
+            .engine
+            .builder()
+            .build_host(&self.case, kernel, toolchain, level)?
+            .map(Product::Program);
         let (cell, build) =
             (self.build(&Probe::from(setting))?.cell, Build { command: None, product });
         self.builds.lock().unwrap().insert(key, (cell, build.clone()).into());
         Ok(build)
     }
 
-    pub(super) fn on_host(&self, setting: &Setting) -> Result<Outcome> {
-        match (self.host_build(setting)?.product, self.case.kernel()) {
+    pub(super) fn on_host(&self, setting: &Setting, level: u8) -> Result<Outcome> {
+        match (self.host_build(setting, level)?.product, self.case.kernel()) {
             (Ok(Product::Program(executable)), Some(kernel)) => {
                 run_host(&self.case, kernel, &executable)
             }

@@ -118,7 +118,7 @@ pub fn run_on_host(
     kernel: &Kernel,
     toolchain: &Toolchain,
 ) -> Result<Outcome> {
-    match builder.build_host(case, kernel, toolchain)? {
+    match builder.build_host(case, kernel, toolchain, 0)? {
         Ok(executable) => run_host(case, kernel, &executable),
         Err(failure) => Ok(Err(failure)),
     }

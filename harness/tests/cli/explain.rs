@@ -122,6 +122,53 @@ fn what_the_source_leaves_open_is_not_held_against_the_compiler() {
 }
 
 #[test]
+fn an_overrun_of_a_local_array_is_no_miscompile() {
+    let project = Project::new();
+    let body = "int a[2] = {1, 1}, b[2] = {1, 1}, c[2] = {1, 1};
+        int* p = b;
+        out[t] = (p[2] == 1) + a[0] * c[0];";
+    project.kernel("k", "i32", body, "", "");
+    project.run("explain k").exits(1).finds("unknown cicc").says("k.cu:5");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_condition_that_is_out_of_plain_sight_is_no_miscompile() {
+    let (project, _) = (Project::new(), nvcc("13.5"));
+    let by_profile = "#if defined(__CUDACC_DEBUG__) || !defined(__CUDACC__)";
+    project.write("cases/n.h", format!("{by_profile}\n#define N 1\n#else\n#define N 2\n#endif"));
+    let by_defines = "defines = ['DEBUG=__CUDACC_DEBUG__', 'ARCH=__CUDA_ARCH__']";
+    let choose = |test| format!("#if {test}\n#define N 1\n#else\n#define N 2\n#endif");
+    for (before, keys, options) in [
+        ("#define NAME \"n.h\"\n#include NAME".to_owned(), "", ""),
+        (choose("DEBUG || !ARCH"), by_defines, ""),
+        (choose("__CUDA_API_VER_MINOR__ == 5"), "", "--toolchain 13.0,13.5 --baseline 13.0"),
+    ] {
+        project.kernel("k", "i32", "out[t] = N;", keys, "");
+        project.write("cases/k.cu", format!("{before}\n{}", project.read("cases/k.cu")));
+        project
+            .run(&format!("explain k {options}"))
+            .exits(1)
+            .finds("unknown")
+            .says("other source text");
+    }
+}
+
+#[test]
+fn users_text_stays_text() {
+    let project = Project::new();
+    let body = BY_PROFILE.replace("= 2;", "= 2; printf(\"\\033[2J\\r\u{202e}odd\\n\");");
+    project.kernel("k", "i32", &body, "about = \"\\u001b[2J\"", "");
+    project.write("cases/k.cu", format!("#include <stdio.h>\n{}", project.read("cases/k.cu")));
+    let ran = project.run("explain k --profile 'debug,mine=-DODD=\u{1b}\u{202e}'");
+    assert!(
+        !ran.exits(1).says("odd").text.contains(['\u{1b}', '\r', '\u{202e}']),
+        "{:?}",
+        ran.text
+    );
+}
+
+#[test]
 fn a_difference_between_releases_is_one_steady_finding() {
     let (project, _) = (Project::new(), nvcc("13.5"));
     project.kernel("k", "i32", "out[t] = __CUDACC_VER_MINOR__ == 5;", "", "");

@@ -101,3 +101,16 @@ fn a_failure_that_does_not_repeat_is_no_pass() {
     ran.exits(3).says("it did not fail alone");
     assert_eq!(ran.json["unsettled"][0]["program"], 0);
 }
+
+#[test]
+fn users_text_stays_text() {
+    let project = project();
+    let crash = "printf 'ptxas fatal : Internal error \\033[2J\u{202e}odd\\n' >&2; exit 1";
+    let once = format!("mkdir '{}' && {{ {crash}; }}", project.root.join("crashed").display());
+    for sabotage in [format!("grep -qs ld.global \"$1\" && {once}"), crash.to_owned()] {
+        project.faulty_ptxas(&sabotage);
+        let options = "--toolchain ./faulty --arch sm_90 --profile release --programs 1";
+        let ran = project.run(&format!("hunt --executor ptx --seed 1 {options}"));
+        assert!(!ran.exits(3).says("odd").text.contains(['\u{1b}', '\u{202e}']), "{:?}", ran.text);
+    }
+}
