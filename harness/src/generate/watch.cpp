@@ -64,12 +64,13 @@ extern "C" int __wrap_main(int argc, char** argv, char** envp) {
   return status;
 }
 
-// The real function is weak, since not every release has each.
-#define WATCH(name, parameters, arguments)                               \
-  extern "C" __attribute__((weak)) cudaError_t __real_##name parameters; \
-  extern "C" cudaError_t __wrap_##name parameters {                      \
-    if (user == 0) user = getpid();                                      \
-    return note(__real_##name arguments);                                \
+// The real function is weak, since not every release has each. So is ours, since the program may
+// wrap the call itself.
+#define WATCH(name, parameters, arguments)                                \
+  extern "C" __attribute__((weak)) cudaError_t __real_##name parameters;  \
+  extern "C" __attribute__((weak)) cudaError_t __wrap_##name parameters { \
+    if (user == 0) user = getpid();                                       \
+    return note(__real_##name arguments);                                 \
   }
 #define WATCH_LAUNCH(name)                                                                     \
   WATCH(name, (const void* kernel, dim3 grid, dim3 block, void** args, size_t n, void* queue), \

@@ -47,3 +47,13 @@ fn a_pack_takes_only_the_files_that_are_named() {
         project.run("pack main.cu --toolchain 13.0 --profile debug -o p.pack -- --in=input.txt");
     ran.exits(0).says("`--data`: input.txt, tables, tables/t1.txt\n");
 }
+
+#[test]
+fn a_program_may_wrap_a_call_that_is_watched() {
+    let project = Project::new();
+    let source = r#"extern "C" int __wrap_cudaMalloc(void**, unsigned long) { return 0; }
+        int main() {}"#;
+    project.write("main.cpp", source);
+    let line = "check main.cpp --flags=-Xlinker=--wrap=cudaMalloc --executor none";
+    project.run(&format!("{line} --toolchain 13.0 --profile debug")).gives(0, "built");
+}
