@@ -39,7 +39,8 @@ impl Disk {
     }
 
     /// The dependencies in a Makefile rule, from a compile in `folder` that searched `include` too.
-    /// None if a file changed after this process began, since the compiler may have seen either text.
+    /// None if a file changed after this process began, since the compiler may have seen either text,
+    /// or if the rule cannot be whole.
     pub fn settled(
         &self,
         rule: &str,
@@ -70,6 +71,10 @@ impl Disk {
             if !is_system {
                 found.folders.insert(files::folder_of(&path).to_owned());
                 let text = String::from_utf8_lossy(&std::fs::read(&path).ok()?).into_owned();
+                // The assembler reads that file, and no rule names it.
+                if text.contains(".incbin") {
+                    return None;
+                }
                 found
                     .probed
                     .extend(PROBE.captures_iter(&text).map(|probe| PathBuf::from(&probe[1])));

@@ -93,3 +93,14 @@ fn a_second_run_compiles_nothing_and_a_damaged_cache_is_rebuilt() {
     check();
     assert_eq!((runs("nvcc"), runs("ptxas")), (8, 12));
 }
+
+#[test]
+fn a_file_that_the_assembler_embeds_is_never_stale() {
+    let project = Project::new();
+    project.write("k.cu", r#"asm(".incbin \"embedded\"");"#);
+    for text in ["first_text", "second_text"] {
+        project.write("embedded", text);
+        let line = format!("check --build 'nvcc -c k.cu' --run 'grep {text} k.o' --exit-only");
+        project.run(&format!("{line} --toolchain 13.0")).gives(0, "pass");
+    }
+}
