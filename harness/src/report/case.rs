@@ -190,7 +190,11 @@ fn tolerated(cell: &CellResult) -> Option<String> {
                 |finding| {
                     format!(
                         "{} in `{}`",
-                        finding.difference.measures().next().unwrap_or("the tolerance".to_owned()),
+                        finding
+                            .difference
+                            .measures()
+                            .next()
+                            .unwrap_or("an unmeasured amount".to_owned()),
                         finding.output
                     )
                 },

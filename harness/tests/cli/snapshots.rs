@@ -202,3 +202,14 @@ fn a_fingerprint_that_leaves_out_headers_is_not_taken_for_an_edit() {
         project.run(&format!("merge edited.json {others}")).exits(2).says("another version");
     }
 }
+
+#[test]
+fn a_difference_between_samples_is_not_said_to_be_within_the_tolerance() {
+    let project = Project::new();
+    let body = "for (int i = t; i < 2048; i += 4) out[i] = i == 1 ? __CUDA_ARCH__ : i;";
+    project.kernel("k", "f32", body, "", "");
+    project.write("cases/k.toml", project.read("cases/k.toml").replace("len = 4", "len = 2048"));
+    project.run("run --executor ptx --arch sm_90").exits(1);
+    project.run("accept").exits(0);
+    project.run("run --executor ptx --arch sm_80").says("an unmeasured amount in `out`");
+}
