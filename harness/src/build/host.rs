@@ -35,6 +35,10 @@ impl Builder {
         let flags = Flags::new(&case.flags);
         let mut words = vec![format!("-O{level}")];
         words.extend(FLAGS.map(str::to_owned));
+        if level > 0 {
+            // `explain` has a probe of its own for this promise.
+            words.extend(["-D__restrict__=", "-D__restrict="].map(str::to_owned));
+        }
         words.extend(["-isystem".to_owned(), generate::host_headers()?.display().to_string()]);
         words.extend(flags.for_host_reference());
         words.extend([

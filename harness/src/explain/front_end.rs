@@ -7,7 +7,6 @@ use super::witness::{Leeway, contradiction};
 use super::{Cause, Finding, signs};
 use crate::error::Result;
 use crate::execute::{Outputs, library_functions};
-use crate::matrix::Setting;
 use crate::suite::{Flags, Stage, Verdict};
 
 /// `evaluated` is the bad build on the PTX executor, which shows the difference.
@@ -43,34 +42,36 @@ pub(super) fn blame(
         [&plain].into_iter().chain(&good).filter_map(|trial| trial.evidence.outputs()).collect();
     let library = plain.image().is_none_or(|image| !library_functions(image).is_empty());
     let leeway = Leeway { nan_bits: plain.does_float_arithmetic(), library };
-    match contradiction(&lab.case, exact, &on_host, &seconds, leeway) {
-        Some([place, got, want]) if contrast.verdict == Verdict::Mismatch => {
-            // UBSan knows the object that a pointer leads into only when it optimises, as cicc does.
-            if let Err(failure) = lab.on_host(&contrast.bad, 1)? {
-                evidence.push(failure.message);
-                let summary = "the PTX decides it, but the source was not seen to be clean when optimised for the CPU";
-                return Ok(Finding::unknown(Some(stage), summary));
-            }
-            evidence.push(format!("on the CPU the source is clean under UBSan and gives {place} = {want}; the PTX of {} gives exactly {got}", name(&contrast.bad)));
-            Ok(Finding::new(
-                Cause::Miscompile,
-                Some(stage),
-                format!("{stage} makes PTX that does not do what the source says"),
-            ))
+    let proof = |trusted: &Outputs| contradiction(&lab.case, exact, trusted, &seconds, leeway);
+    let unproven = Finding::unknown(
+        contrast.good.as_ref().map(|_| stage),
+        "the source on the CPU does not prove this PTX wrong",
+    );
+    let Some(found) = proof(&on_host).filter(|_| contrast.verdict == Verdict::Mismatch) else {
+        return Ok(unproven);
+    };
+    // UBSan knows the object that a pointer leads into only when it optimises. What it misses
+    // even then, the optimiser may take advantage of, as cicc does.
+    match lab.on_host(&contrast.bad, 1)? {
+        Ok(optimised) if proof(&optimised).as_ref() == Some(&found) => {}
+        other => {
+            let why = other.map_or_else(|it| it.message, |_| "it gives another result".to_owned());
+            evidence.push(format!("optimised for the CPU: {why}"));
+            return Ok(unproven);
         }
-        _ => Ok(Finding::unknown(
-            contrast.good.as_ref().map(|_| stage),
-            "the source on the CPU does not prove this PTX wrong",
-        )),
     }
+    let [place, got, want] = found;
+    evidence.push(format!("on the CPU the source is clean under UBSan and gives {place} = {want}; the PTX of {} gives exactly {got}", name(&contrast.bad)));
+    let summary = format!("{stage} makes PTX that does not do what the source says");
+    Ok(Finding::new(Cause::Miscompile, Some(stage), summary))
 }
 
 /// Why a run on the CPU may not speak for what the front end was given.
 fn doubt_of_source(lab: &Lab, contrast: &Contrast) -> Option<&'static str> {
-    let has_own_text =
-        |setting: &Setting| !Flags::new(&setting.profile.flags).split_source().0.is_empty();
-    if lab.may_have(signs::CONDITIONAL) || has_own_text(&contrast.bad) {
-        Some("macros may give this build other source text than the CPU's")
+    let flags = Flags::new(&contrast.bad.profile.flags);
+    let has_own_text = !flags.split_source().0.is_empty() || flags.instructs_front_end();
+    if lab.may_have(signs::CONDITIONAL) || has_own_text {
+        Some("macros or flags may give this build other source text than the CPU's")
     } else if lab.may_have(signs::PROMISE) {
         Some(
             "the source makes promises, such as `pure` or `__builtin_assume`, that no check can verify",

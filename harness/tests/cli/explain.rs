@@ -129,6 +129,9 @@ fn an_overrun_of_a_local_array_is_no_miscompile() {
         out[t] = (p[2] == 1) + a[0] * c[0];";
     project.kernel("k", "i32", body, "", "");
     project.run("explain k").exits(1).finds("unknown cicc").says("k.cu:5");
+    // UBSan misses this one at any level.
+    project.kernel("k", "i32", &body.replace("p[2]", "p[-1]"), "", "");
+    project.run("explain k").exits(1).finds("unknown cicc");
 }
 
 #[test]
@@ -143,6 +146,8 @@ fn a_condition_that_is_out_of_plain_sight_is_no_miscompile() {
         ("#define NAME \"n.h\"\n#include NAME".to_owned(), "", ""),
         (choose("DEBUG || !ARCH"), by_defines, ""),
         (choose("__CUDA_API_VER_MINOR__ == 5"), "", "--toolchain 13.0,13.5 --baseline 13.0"),
+        (choose("!OTHER"), "", "--profile debug,mine=-Xcompiler=-DOTHER"),
+        ("#define N (char)200".to_owned(), "", "--profile debug,mine=-Xcicc=--unsigned_chars"),
     ] {
         project.kernel("k", "i32", "out[t] = N;", keys, "");
         project.write("cases/k.cu", format!("{before}\n{}", project.read("cases/k.cu")));

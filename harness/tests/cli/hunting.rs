@@ -27,7 +27,7 @@ fn only_group(ran: &Ran) -> &Value {
 fn wrong_ptx_is_reduced_filed_and_then_no_longer_new() {
     let project = project();
     project.faulty_ptxas("");
-    let sabotage = "for out; do :; done\ncase \"$*\" in *-G*) ;; *.ptx) sed -i s/popc.b/clz.b/ \"$out\";; esac";
+    let sabotage = "for out; do :; done\ncase \"$*\" in *' -G '*) ;; *.ptx) sed -i s/popc.b/clz.b/ \"$out\";; esac";
     project.script(
         "faulty/bin/nvcc",
         &format!("'{}' \"$@\" || exit\n{sabotage}", nvcc("13.0").display()),

@@ -48,6 +48,12 @@ impl Flags {
         self.0.iter().filter(|flag| flag.name == name).flat_map(Flag::items).collect()
     }
 
+    /// Whether options go straight to the preprocessor or the front end. They can change what the
+    /// source means.
+    pub fn instructs_front_end(&self) -> bool {
+        ["Xcompiler", "Xcudafe", "Xcicc"].iter().any(|name| self.has(name))
+    }
+
     /// Whether link-time optimisation is given this option of NVVM's.
     pub(super) fn tells_nvvm(&self, option: &str) -> bool {
         self.passed_on("Xnvlink").iter().any(|item| nvvm_option(item) == option)
