@@ -22,7 +22,8 @@ fn a_kernel_that_hangs_or_faults_costs_only_its_own_cell() {
 #[ignore = "slow"]
 fn a_compiler_that_crashes_or_hangs_costs_only_its_own_cell() {
     let project = Project::new();
-    project.faulty_ptxas("case \"$*\" in *-O1*) kill -SEGV $$;; *-O2*) exec sleep 600;; esac");
+    project
+        .faulty_ptxas("case \"$*\" in *' -O1'*) kill -SEGV $$;; *' -O2'*) exec sleep 600;; esac");
     project.kernel("k", "i32", "out[t] = t;", "compile_timeout = 4", "expect = [0, 1, 2, 3]");
     let ran = project.run("run --toolchain ./faulty --profile O0,O1,O2,release");
     ran.gives(1, "pass compiler-crash timeout pass")

@@ -59,7 +59,7 @@ fn a_hang_stays_a_hang() {
     let project = Project::new();
     // Without `popc`, it crashes instead.
     project.faulty_ptxas(
-        "case \"$*\" in *-O3*) grep -q popc \"$1\" && exec sleep 600; kill -SEGV $$;; esac",
+        "case \"$*\" in *' -O3'*) grep -q popc \"$1\" && exec sleep 600; kill -SEGV $$;; esac",
     );
     project.write("k.ptx", SMALL_PTX);
     project.write("k.toml", format!("{SMALL_CASE}compile_timeout = 0.5"));
@@ -81,7 +81,7 @@ fn ctrl_c_keeps_the_best_so_far() {
     project.faulty_ptxas(
         "out=$(dirname \"$0\")/../../out
          [ -e \"$out/k.ptx\" ] && ! grep -q clz \"$out/k.ptx\" && touch \"$out/../stalled\" && exec sleep 600
-         case \"$*\" in *-O3*) grep -q clz \"$1\" || sleep 0.5; grep -q popc \"$1\" && kill -SEGV $$;; esac",
+         case \"$*\" in *' -O3'*) grep -q clz \"$1\" || sleep 0.5; grep -q popc \"$1\" && kill -SEGV $$;; esac",
     );
     let stores = (0..8).map(|at| format!("  st.local.u32 [cells+{}], b;\n", 4 * at));
     let end = format!("  .local .u32 cells[8];\n{}  ret;", stores.collect::<String>());
@@ -100,7 +100,7 @@ fn ctrl_c_keeps_the_best_so_far() {
     ran.exits(130).says("it was interrupted");
     assert_eq!(project.root.join("tmp").read_dir().unwrap().count(), 0);
     assert!(!project.read("out/k.ptx").contains("clz"));
-    project.faulty_ptxas("case \"$*\" in *-O3*) grep -q popc \"$1\" && kill -SEGV $$;; esac");
+    project.faulty_ptxas("case \"$*\" in *' -O3'*) grep -q popc \"$1\" && kill -SEGV $$;; esac");
     see_it(&project, &ran).gives(1, "pass compiler-crash");
 }
 
