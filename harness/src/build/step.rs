@@ -275,6 +275,7 @@ impl<'a> Runner<'a> {
             _ if self.builder.is_throwaway => None,
             Reads::Nothing => Some(Dependencies::default()),
             Reads::Unknown => None,
+            _ if self.flags.hides_headers() => None,
             _ => std::fs::read_to_string(rule).ok().and_then(|rule| self.settled(&rule)),
         };
         Ok((Made { bytes, log, seconds }, dependencies))

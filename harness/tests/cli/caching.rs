@@ -104,3 +104,12 @@ fn a_file_that_the_assembler_embeds_is_never_stale() {
         project.run(&format!("{line} --toolchain 13.0")).gives(0, "pass");
     }
 }
+
+#[test]
+fn a_header_that_the_host_compiler_is_told_not_to_list_is_never_stale() {
+    let project = project_with("flags = '-Xcompiler -MMD -isystem system'", "#include <value.h>");
+    for number in ["1", "2"] {
+        project.write("cases/system/value.h", format!("#define VALUE {number}"));
+        assert_eq!(value(&project, ""), number);
+    }
+}

@@ -54,6 +54,11 @@ impl Flags {
         ["Xcompiler", "Xcudafe", "Xcicc"].iter().any(|name| self.has(name))
     }
 
+    /// Whether the host compiler is told to leave system headers out of its list of dependencies.
+    pub fn hides_headers(&self) -> bool {
+        self.passed_on("Xcompiler").contains(&"-MMD")
+    }
+
     /// Whether link-time optimisation is given this option of NVVM's.
     pub(super) fn tells_nvvm(&self, option: &str) -> bool {
         self.passed_on("Xnvlink").iter().any(|item| nvvm_option(item) == option)
