@@ -48,6 +48,17 @@ impl Flags {
         self.0.iter().filter(|flag| flag.name == name).flat_map(Flag::items).collect()
     }
 
+    /// Whether options go straight to the preprocessor or the front end. They can change what the
+    /// source means.
+    pub fn instructs_front_end(&self) -> bool {
+        ["Xcompiler", "Xcudafe", "Xcicc"].iter().any(|name| self.has(name))
+    }
+
+    /// Whether the host compiler is told to leave system headers out of its list of dependencies.
+    pub fn hides_headers(&self) -> bool {
+        self.passed_on("Xcompiler").contains(&"-MMD")
+    }
+
     /// Whether link-time optimisation is given this option of NVVM's.
     pub(super) fn tells_nvvm(&self, option: &str) -> bool {
         self.passed_on("Xnvlink").iter().any(|item| nvvm_option(item) == option)
