@@ -1,6 +1,6 @@
 //! Times each interface on small and large work, and says how much of it is warpdiff's own.
 //!
-//! `cargo bench --bench scale [-- WORK...]`, where WORK is `cases=N`, `elements=N`,
+//! `cargo bench --bench scale [-- WORK...]`, where WORK is `cases=N`, `nextest=N`, `elements=N`,
 //! `numbers=N`, `row=N`, `thrust`, `finding=N`, `math` or `hunt=N`. It needs nvcc 13.0 and `cargo-nextest` on PATH, and for
 //! programs and large outputs a GPU.
 
@@ -16,6 +16,9 @@ const ALL: &[&str] = &[
     "cases=1",
     "cases=200",
     "cases=2000",
+    "nextest=1",
+    "nextest=200",
+    "nextest=2000",
     "elements=32",
     "elements=10000000",
     "elements=100000000",
@@ -68,8 +71,10 @@ fn measure(name: &str) {
             bench.time(Face::Nextest, "nextest", &["run"], PASS);
             bench.empty_cache();
             bench.time(Face::Trials, "cargo test, cold", &[], PASS);
-            bench.empty_cache();
-            bench.time(Face::Nextest, "nextest, cold", &["run"], PASS);
+        }
+        "nextest" => {
+            work::cases(&bench, size);
+            bench.time(Face::Nextest, "nextest, cold", &["run", "--no-fail-fast"], &[100]);
         }
         "math" => {
             work::configure(&bench, "");
@@ -81,7 +86,7 @@ fn measure(name: &str) {
             }
         }
         "hunt" => {
-            work::configure(&bench, "");
+            work::cases(&bench, 1);
             let args = ["hunt", "--seed", "1", "--programs", &size.to_string()];
             bench.time(Face::Cli, "hunt", &args, EITHER);
         }

@@ -169,7 +169,10 @@ fn case_files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     let walk = walkdir::WalkDir::new(folder).follow_links(true);
     for entry in walk.into_iter().filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
-        let entry = entry.bad_input(folder)?;
+        let entry = entry.or_else(|error| match (error.path(), error.io_error()) {
+            (Some(path), Some(cause)) => Err(cause).bad_input(path),
+            _ => Err(error).bad_input(folder),
+        })?;
         if is_case_file(entry.path())
             && entry.file_name() != CONFIG_FILE
             && entry.file_name() != "Cargo.toml"

@@ -4,6 +4,7 @@ mod array;
 mod difference;
 pub mod inputs;
 mod npy;
+mod numbers;
 pub mod reference;
 mod scalar;
 mod spread;

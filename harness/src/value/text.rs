@@ -9,30 +9,11 @@ use regex::Regex;
 
 use super::tally::{self, Tally};
 use super::tolerance::Scale;
-use super::{Allowance, Difference, Element, Place, ScalarType};
+use super::{Allowance, Difference, Element, Place, ScalarType, numbers};
 use crate::text::pattern;
 
 /// Lines that are worth a thread.
 const BLOCK: usize = 1 << 12;
-
-/// Numbers, and the names, addresses and dotted versions whose digits are not numbers.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    let hex_float = r"0x[0-9a-f]+\.?[0-9a-f]*p[-+]?[0-9]+";
-    let decimal = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?";
-    pattern(&format!(
-        r"(?i-u)[-+]?(?:{hex_float}|(?:nan|inf|infinity)\b)|0x[0-9a-f]+|[a-z_]\w*(?:\.[0-9]+)*|[0-9]+(?:\.[0-9]+){{2,}}|[-+]?{decimal}"
-    ))
-});
-
-/// Whether a [`TOKEN`] is a number. Asking the pattern for its groups takes several times as long.
-fn is_number(token: &str) -> bool {
-    match token.as_bytes() {
-        [b'-' | b'+', ..] => true,
-        [b'0', b'x' | b'X', ..] => token.contains(['p', 'P']),
-        digits @ [b'0'..=b'9' | b'.', ..] => digits.iter().filter(|&&c| c == b'.').count() < 2,
-        _ => ["nan", "inf", "infinity"].iter().any(|word| token.eq_ignore_ascii_case(word)),
-    }
-}
 
 /// Lines with their ends, so that joining them gives the text back.
 pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
@@ -55,18 +36,14 @@ struct Line<'a> {
 impl<'a> Line<'a> {
     /// Becomes the line `text`, in the memory that it has.
     fn read(&mut self, text: &'a str) -> &Line<'a> {
-        // Threads that share a pattern wait for each other.
-        thread_local!(static OWN: Regex = TOKEN.clone());
         self.words.clear();
         self.numbers.clear();
         let mut end = 0;
-        OWN.with(|tokens| {
-            for number in tokens.find_iter(text).filter(|token| is_number(token.as_str())) {
-                self.words.push(text[end..number.start()].trim_matches(' '));
-                self.numbers.push(number.as_str());
-                end = number.end();
-            }
-        });
+        for place in numbers::places(text) {
+            self.words.push(text[end..place.start].trim_matches(' '));
+            end = place.end;
+            self.numbers.push(&text[place]);
+        }
         self.words.push(if end == 0 { text } else { text[end..].trim_start_matches(' ') });
         self
     }
