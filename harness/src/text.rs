@@ -1,8 +1,18 @@
 //! Small helpers for reading and writing source text. Pure.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+/// [`str::replace`], for long text that seldom holds `from`.
+pub fn replaced<'a>(text: impl Into<Cow<'a, str>>, from: &str, to: &str) -> Cow<'a, str> {
+    let text = text.into();
+    match memchr::memmem::find(text.as_bytes(), from.as_bytes()) {
+        Some(_) => text.replace(from, to).into(),
+        None => text,
+    }
+}
 
 /// A comment or a string in C++ or PTX. Character literals are here so that `'"'` starts no string.
 pub const COMMENT_OR_STRING: &str = r#"//.*|(?s:/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'"#;

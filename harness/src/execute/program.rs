@@ -128,7 +128,7 @@ fn observe(
     let tidy = |(name, value)| match value {
         Value::Text(text) => {
             // Each cell has a folder of its own, which a program may print.
-            let text = text.replace(&*work.to_string_lossy(), ".");
+            let text = crate::text::replaced(text, &work.to_string_lossy(), ".").into_owned();
             let text = without(&case.ignore, text);
             (name, Output::new(Value::Text(if how.sort_lines { sorted(&text) } else { text })))
         }

@@ -21,6 +21,7 @@ pub use spread::Spread;
 pub use tolerance::{FloatMode, Tolerance, Tolerances, Ulps};
 
 use crate::digest::Digest;
+use crate::text::replaced;
 
 /// One output of a run: a buffer, printed text or a file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -50,7 +51,7 @@ impl Value {
     pub fn digest(&self) -> Digest {
         match self {
             Value::Array(array) => array.digest(),
-            Value::Text(text) => Digest::of_bytes(text.replace("-nan", "nan").as_bytes()),
+            Value::Text(text) => Digest::of_bytes(replaced(text, "-nan", "nan").as_bytes()),
         }
     }
 

@@ -30,6 +30,12 @@ impl Rest<'_> {
     /// With whether it is a number.
     fn token(self) -> Option<(Self, bool)> {
         let unsigned = self.sign();
+        // Most are plain, and then nothing else could begin here.
+        let plain =
+            unsigned.decimal().filter(|rest| rest.one(|byte| b".xX".contains(byte)).is_none());
+        if let Some(rest) = plain {
+            return Some((rest, true));
+        }
         let special = unsigned.hex_float().or_else(|| unsigned.non_finite());
         let other = || self.address().or_else(|| self.name()).or_else(|| self.version());
         (special.map(|rest| (rest, true)))

@@ -22,7 +22,7 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
 
 pub(super) fn count_lines(text: &str) -> usize {
     let is_open = !text.is_empty() && !text.ends_with('\n');
-    text.bytes().filter(|&byte| byte == b'\n').count() + usize::from(is_open)
+    memchr::memchr_iter(b'\n', text.as_bytes()).count() + usize::from(is_open)
 }
 
 /// A line taken apart.
