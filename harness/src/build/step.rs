@@ -177,12 +177,15 @@ impl<'a> Runner<'a> {
     /// Runs a step that other cells may want too. Its result stays in memory.
     pub(super) fn shared(&self, step: Step) -> Result<Made, Halt> {
         // A case with a short time-out must not pass its failure on to one with a longer.
-        let key = Digest::of(&(self.key(&step), self.timeout));
-        self.builder.shared.get(key, || self.run(step))
+        let key = self.key(&step);
+        self.builder.shared.get(Digest::of(&(key, self.timeout)), || self.run_as(key, step))
     }
 
     pub(super) fn run(&self, step: Step) -> Result<Made, Halt> {
-        let key = self.key(&step);
+        self.run_as(self.key(&step), step)
+    }
+
+    fn run_as(&self, key: Digest, step: Step) -> Result<Made, Halt> {
         if let Some(made) = self.builder.cache.get(key) {
             return Ok(made);
         }

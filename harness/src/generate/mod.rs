@@ -25,8 +25,9 @@ pub const WATCH_VARIABLE: &str = "WARPDIFF_CUDA_ERRORS";
 
 /// Sends the calls that [`WATCH_SOURCE`] stands in for through it.
 pub fn watch_link_flag() -> String {
-    let stand_in = crate::text::pattern(r"(?m)(?: __wrap_|^WATCH\w*\()(\w+)");
-    let names = stand_in.captures_iter(WATCH_SOURCE).map(|found| format!("--wrap={}", &found[1]));
+    static STAND_IN: std::sync::LazyLock<regex::Regex> =
+        std::sync::LazyLock::new(|| crate::text::pattern(r"(?m)(?: __wrap_|^WATCH\w*\()(\w+)"));
+    let names = STAND_IN.captures_iter(WATCH_SOURCE).map(|found| format!("--wrap={}", &found[1]));
     format!("-Xlinker={}", Vec::from_iter(names).join(","))
 }
 

@@ -13,7 +13,7 @@ use crate::digest::Digest;
 use crate::error::{Context, Error, Result};
 use crate::matrix::{Choices, Engine, Setting, read_pack, write_pack};
 use crate::plan::{self, Axes, Cell, Slot};
-use crate::suite::{Arch, BASE, Case, Config, Flags, Profile, ToolchainChoice, Verdict};
+use crate::suite::{Arch, BASE, Case, Config, Flags, Profile, Verdict};
 use crate::value::ScalarType;
 use crate::{files, generate};
 
@@ -229,10 +229,7 @@ impl Builds {
             choices.profiles.iter().flat_map(|list| list.split(',')).collect();
         self.keep(&profiles, |name, cell| *name == "all" || cell.profile == *name)?;
         self.keep(&choices.archs, |arch, cell| cell.arch == *arch)?;
-        self.keep(&choices.toolchains, |choice, cell| match choice {
-            ToolchainChoice::Release(release) => release.includes(cell.release),
-            other => *other == ToolchainChoice::All,
-        })
+        self.keep(&choices.toolchains, |choice, cell| choice.includes(cell.release))
     }
 
     fn keep<T>(&mut self, chosen: &[T], is: impl Fn(&T, &Cell) -> bool) -> Result<()> {

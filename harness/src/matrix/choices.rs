@@ -59,13 +59,7 @@ impl Choices {
                 .chain(baseline.iter().map(|choice| (choice, true)))
         };
         let needs_search = choices().any(|(choice, _)| !matches!(choice, ToolchainChoice::Path(_)));
-        let is_wanted = |found: Release| {
-            choices().any(|(choice, _)| match choice {
-                ToolchainChoice::All => true,
-                ToolchainChoice::Release(release) => release.includes(found),
-                ToolchainChoice::Path(_) => false,
-            })
-        };
+        let is_wanted = |found| choices().any(|(choice, _)| choice.includes(found));
         let mut present = if needs_search { Toolchain::find(is_wanted)? } else { Vec::new() };
 
         let mut wanted: Vec<Wanted> = Vec::new();

@@ -131,18 +131,13 @@ impl Pack {
             .flat_map(|list| list.split(','))
             .filter(|name| *name != "all")
             .collect();
-        let has_toolchain = |choice: &ToolchainChoice, cell: &Cell| match choice {
-            ToolchainChoice::All => true,
-            ToolchainChoice::Release(release) => release.includes(cell.release),
-            ToolchainChoice::Path(_) => false,
-        };
         let holds = |test: &dyn Fn(&Cell) -> bool| self.cells().any(|(cell, _)| test(cell));
         let baseline_release = self.baseline.release.map(ToolchainChoice::Release);
         let is_whole = choices
             .toolchains
             .iter()
             .chain(&baseline_release)
-            .all(|choice| holds(&|cell| has_toolchain(choice, cell)))
+            .all(|choice| holds(&|cell| choice.includes(cell.release)))
             && profiles
                 .iter()
                 .copied()
@@ -166,7 +161,7 @@ impl Pack {
                         .toolchains
                         .iter()
                         .chain(&baseline_release)
-                        .any(|choice| has_toolchain(choice, cell)))
+                        .any(|choice| choice.includes(cell.release)))
                     && (profiles.is_empty()
                         || profiles.contains(&cell.profile.as_str())
                         || baseline.as_ref() == Some(&cell.profile))

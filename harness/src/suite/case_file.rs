@@ -75,14 +75,14 @@ pub(super) fn load(name: &str, path: &Path, config: &Config) -> Result<Case> {
             let sources = read_sources(table, &kind)?;
             let (flags, data) = (read_case_flags(table)?, digest_data(table, &kind)?);
             let timeout = table.optional("timeout", Node::seconds)?.or(config.timeout);
-            let (fingerprint, shallow) =
+            let (fingerprint, shallow_fingerprint) =
                 fingerprint::of(&file.text, &folder, &sources, &flags, data)?;
             let mut case = Case {
                 name: name.to_owned(),
                 path: super::path_within(&config.cases, path),
                 about: table.optional("about", Node::string)?.unwrap_or_default(),
                 fingerprint,
-                shallow_fingerprint: Some(shallow).filter(|shallow| *shallow != fingerprint),
+                shallow_fingerprint,
                 flags,
                 expect,
                 tolerances: table

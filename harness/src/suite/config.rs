@@ -19,6 +19,17 @@ pub enum ToolchainChoice {
     Path(PathBuf),
 }
 
+impl ToolchainChoice {
+    /// Whether it asks for `release` by number. A path does not say which release it is.
+    pub fn includes(&self, release: Release) -> bool {
+        match self {
+            ToolchainChoice::All => true,
+            ToolchainChoice::Release(named) => named.includes(release),
+            ToolchainChoice::Path(_) => false,
+        }
+    }
+}
+
 impl FromStr for ToolchainChoice {
     type Err = String;
 

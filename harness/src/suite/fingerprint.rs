@@ -12,7 +12,7 @@ use crate::error::{Context, Result};
 use crate::files::folder_of;
 
 /// Digests the case file, the sources, the headers that they name, and `data`. With it comes the
-/// shallow fingerprint, of the case file and the sources alone.
+/// shallow fingerprint, of the case file and the sources alone, if that differs.
 ///
 /// It must not depend on the toolchain, so no preprocessor runs: a header counts whatever condition
 /// it is under, and one that a macro names does not.
@@ -22,7 +22,7 @@ pub(super) fn of(
     sources: &[String],
     flags: &[String],
     data: Vec<Digest>,
-) -> Result<(Digest, Digest)> {
+) -> Result<(Digest, Option<Digest>)> {
     static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?-u)#[ \t]*include[ \t]*(["<])([^">\n]+)"#).expect("a valid pattern")
     });
@@ -42,9 +42,10 @@ pub(super) fn of(
     let mut parts = vec![Digest::of_bytes(definition.as_bytes())];
     let mut as_saved = parts.clone();
     while let Some(path) = paths.get(parts.len() - 1).cloned() {
+        let is_source = parts.len() <= sources.len();
         if is_prebuilt(&path) {
             parts.push(Digest::of_file(&path).bad_input(&path)?);
-            as_saved.extend(parts.last());
+            as_saved.extend(parts.last().filter(|_| is_source));
             continue;
         }
         let text = std::fs::read(&path).bad_input(&path)?;
@@ -52,11 +53,11 @@ pub(super) fn of(
             let beside = (&found[1] == b"\"").then(|| folder_of(&path));
             paths.extend(find(&String::from_utf8_lossy(&found[2]), beside));
         }
-        as_saved.push(Digest::of_bytes(&text));
+        as_saved.extend(is_source.then(|| Digest::of_bytes(&text)));
         parts.push(of_text(text));
     }
-    as_saved.truncate(1 + sources.len());
-    Ok((Digest::of(&[parts, data].concat()), Digest::of(&as_saved)))
+    let whole = Digest::of(&[parts, data].concat());
+    Ok((whole, Some(Digest::of(&as_saved)).filter(|shallow| *shallow != whole)))
 }
 
 /// The same for every checkout of a file, whatever its line ends.

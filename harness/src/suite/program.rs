@@ -64,7 +64,7 @@ impl ProgramOptions {
             self.defines.iter().map(|define| define_flag(define)).chain(self.flags.iter().cloned()),
         );
         Flags::new(&flags).check_for_case().map_err(Error::Input)?;
-        let (fingerprint, shallow) =
+        let (fingerprint, shallow_fingerprint) =
             super::fingerprint::of("", folder, &sources, &flags, Vec::new())?;
 
         let (data, notes) = if let Some(project) = &mut self.program.project {
@@ -81,7 +81,7 @@ impl ProgramOptions {
         let case = Case {
             path: name.clone(),
             fingerprint,
-            shallow_fingerprint: Some(shallow).filter(|shallow| *shallow != fingerprint),
+            shallow_fingerprint,
             sources,
             flags,
             tolerances: self.tolerances,
