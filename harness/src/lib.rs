@@ -12,6 +12,7 @@ mod files;
 mod output;
 mod text;
 mod memo;
+mod memory;
 mod spans;
 mod value;
 mod process;

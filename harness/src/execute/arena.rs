@@ -1,16 +1,21 @@
 //! Where a case's buffers lie on a device, between guards of poison, and reading them back.
 
+use std::io::Write;
 use std::ops::Range;
 
 use crate::build::Failure;
+use crate::memory::{self, Sink};
 use crate::spans;
 use crate::suite::{Buffer, Verdict};
-use crate::value::{Array, zeros};
+use crate::value::Array;
 
 /// Poisoned bytes on each side of every buffer. Also keeps buffers aligned as `cudaMalloc` does.
 const GUARD: usize = 4096;
 /// Bytes that are worth a thread to compare.
 const SPAN: usize = 2 << 20;
+/// A buffer of this size is read into a file that can be shared, if it is among so many of the largest.
+const SHARED: usize = 4 << 20;
+const FILES: usize = 64;
 
 pub(super) struct Arena<'a> {
     buffers: &'a [Buffer],
@@ -21,7 +26,14 @@ pub(super) struct Arena<'a> {
 /// A step in making the arena ready for a run.
 pub(super) enum Reset<'a> {
     Poison(Range<usize>),
-    Upload(usize, &'a [u8]),
+    Upload(&'a Range<usize>, &'a Array),
+}
+
+/// What a buffer holds, or may well hold.
+#[derive(Default)]
+pub(super) struct Known {
+    pub now: Option<Array>,
+    pub earlier: Vec<Array>,
 }
 
 /// Copies the arena's bytes, from an offset.
@@ -45,7 +57,7 @@ impl Arena<'_> {
             let Some(given) = buffer.contents.given() else { continue };
             steps.push(Reset::Poison(std::mem::replace(&mut from, place.end)..place.start));
             if last.get(index) != Some(given) {
-                steps.push(Reset::Upload(place.start, given.bytes()));
+                steps.push(Reset::Upload(place, given));
             }
         }
         steps.push(Reset::Poison(from..self.len));
@@ -53,20 +65,23 @@ impl Arena<'_> {
     }
 
     /// Each buffer as the launches left it, unless they touched a guard. A buffer that is as it was
-    /// given, or as in `earlier`, shares that array, which saves making and hashing another.
+    /// given, or as it is `known`, shares that array, which saves making and hashing another.
     pub fn read(
         &self,
         download: Download,
         window: &mut [u8],
         poison: u8,
-        earlier: &[Array],
+        known: &[Known],
     ) -> Result<Vec<Array>, Failure> {
         let mut window = Window { download, total: self.len, held: 0..0, bytes: window };
-        let read = |(index, (buffer, place)): (usize, (&Buffer, &Range<usize>))| {
+        let read = |((buffer, place), known): ((&Buffer, &Range<usize>), &Known)| {
             let is_touched = |byte: &u8| *byte != poison;
             let before = window.copy(place.start - GUARD..place.start)?;
-            let known = buffer.contents.given().into_iter().chain(earlier.get(index)).collect();
-            let array = window.array(buffer, place.clone(), known)?;
+            let alike = buffer.contents.given().into_iter().chain(&known.earlier).collect();
+            let array = match &known.now {
+                Some(array) => array.clone(),
+                None => window.array(buffer, place.clone(), alike)?,
+            };
             let after = window.copy(place.end..place.end.next_multiple_of(GUARD) + GUARD)?;
             let size = array.ty().size();
             let index =
@@ -80,7 +95,7 @@ impl Arena<'_> {
             let message = format!("{name}[{index}] was written, but `{name}` has {len} elements");
             Err(Failure::new(Verdict::Fault, message))
         };
-        self.buffers.iter().zip(&self.places).enumerate().map(read).collect()
+        self.buffers.iter().zip(&self.places).zip(known).map(read).collect()
     }
 }
 
@@ -97,7 +112,7 @@ impl Window<'_> {
     fn visit(
         &mut self,
         range: Range<usize>,
-        mut see: impl FnMut(usize, &[u8]),
+        mut see: impl FnMut(usize, &[u8]) -> std::io::Result<()>,
     ) -> Result<(), Failure> {
         let mut at = range.start;
         while at < range.end {
@@ -106,7 +121,8 @@ impl Window<'_> {
                 (self.download)(at, &mut self.bytes[..self.held.len()])?;
             }
             let end = range.end.min(self.held.end);
-            see(at - range.start, &self.bytes[at - self.held.start..end - self.held.start]);
+            see(at - range.start, &self.bytes[at - self.held.start..end - self.held.start])
+                .map_err(no_room)?;
             at = end;
         }
         Ok(())
@@ -114,7 +130,7 @@ impl Window<'_> {
 
     fn copy(&mut self, range: Range<usize>) -> Result<Vec<u8>, Failure> {
         let mut bytes = Vec::new();
-        self.visit(range, |_, piece| bytes.extend_from_slice(piece))?;
+        self.visit(range, |_, piece| bytes.write_all(piece))?;
         Ok(bytes)
     }
 
@@ -126,21 +142,30 @@ impl Window<'_> {
     ) -> Result<Array, Failure> {
         let (ty, size) = (buffer.contents.ty(), place.len());
         alike.retain(|array| array.ty() == ty && array.bytes().len() == size);
-        let mut own: Option<Vec<u8>> = None;
+        let is_shared = size >= SHARED.max(self.total / FILES);
+        let mut own = if is_shared {
+            Sink::Shared(memory::file().map_err(no_room)?)
+        } else {
+            Sink::Own(Vec::new())
+        };
         self.visit(place, |at, piece| {
             let so_far = alike.first().map_or(&[][..], |array| &array.bytes()[..at]);
             alike.retain(|array| starts_with(&array.bytes()[at..], piece));
             if alike.is_empty() {
-                let bytes = own.get_or_insert_with(|| zeros(size));
-                bytes[..so_far.len()].copy_from_slice(so_far);
-                bytes[at..][..piece.len()].copy_from_slice(piece);
+                own.write(so_far).and_then(|()| own.write(piece))
+            } else {
+                Ok(())
             }
         })?;
         Ok(match alike.first() {
             Some(&array) => array.clone(),
-            None => Array::from_bytes(ty, own.unwrap_or_default()),
+            None => Array::from_bytes(ty, own.finish().map_err(no_room)?),
         })
     }
+}
+
+fn no_room(cause: std::io::Error) -> Failure {
+    Failure::new(Verdict::Skipped, format!("this machine cannot hold the results: {cause}"))
 }
 
 fn starts_with(bytes: &[u8], piece: &[u8]) -> bool {
@@ -178,8 +203,8 @@ mod tests {
             for step in arena.reset(&last.collect::<Vec<_>>()) {
                 match step {
                     Reset::Poison(range) => device[range].fill(POISON),
-                    Reset::Upload(at, bytes) => {
-                        device[at..][..bytes.len()].copy_from_slice(bytes);
+                    Reset::Upload(place, given) => {
+                        device[place.clone()].copy_from_slice(given.bytes());
                         count += 1;
                     }
                 }
@@ -209,7 +234,8 @@ mod tests {
                 bytes.copy_from_slice(&device[at..][..bytes.len()]);
                 Ok(())
             };
-            match arena.read(&download, &mut vec![0; WINDOW], POISON, &[earlier]) {
+            let known = Known { now: None, earlier: vec![earlier] };
+            match arena.read(&download, &mut vec![0; WINDOW], POISON, &[known]) {
                 Ok(arrays) => prop_assert!((0..LEN as isize).contains(&index) && arrays == [right]),
                 Err(failure) => {
                     prop_assert!(!(0..LEN as isize).contains(&index));

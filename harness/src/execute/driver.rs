@@ -131,16 +131,20 @@ struct Block {
 impl Block {
     fn reserve(&mut self, len: usize) -> Result<u64> {
         if len > self.capacity {
+            self.free()?;
             let capacity = len.next_multiple_of(1 << 20);
-            // SAFETY: the block is ours, and no kernel is running.
-            unsafe {
-                if std::mem::take(&mut self.capacity) > 0 {
-                    result::free_sync(self.address)?;
-                }
-                *self = Block { address: result::malloc_sync(capacity)?, capacity };
-            }
+            // SAFETY: nothing reads the memory before it is written.
+            *self = Block { address: unsafe { result::malloc_sync(capacity) }?, capacity };
         }
         Ok(self.address)
+    }
+
+    fn free(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.capacity) > 0 {
+            // SAFETY: the block is ours, and no kernel is running.
+            unsafe { result::free_sync(self.address) }?;
+        }
+        Ok(())
     }
 }
 
@@ -149,6 +153,7 @@ impl Block {
 pub(super) struct Context {
     arena: Block,
     scratch: Block,
+    counter: Block,
 }
 
 impl Context {
@@ -162,8 +167,12 @@ impl Context {
         Ok(Context::default())
     }
 
-    /// The address of the arena, with room for `len` bytes. If it had that already, it keeps its contents.
+    /// The address of the arena, with room for `len` bytes. If it had that already, it keeps its contents,
+    /// and otherwise the scratch memory makes way.
     pub fn arena(&mut self, len: usize) -> Result<u64> {
+        if len > self.arena.capacity {
+            self.scratch.free()?;
+        }
         self.arena.reserve(len)
     }
 
@@ -176,7 +185,7 @@ impl Context {
 
     /// Memory that a device can copy to directly, which is several times faster. It is never freed.
     pub fn pinned(&self, len: usize) -> &'static mut [u8] {
-        let bytes = crate::value::zeros(len).leak();
+        let bytes = crate::memory::zeros(len).leak();
         // SAFETY: the memory outlives the context. If it cannot be pinned, copies are only slower.
         unsafe { sys::cuMemHostRegister_v2(bytes.as_mut_ptr().cast(), len, 0) };
         bytes
@@ -192,6 +201,31 @@ impl Context {
     /// The address of `len` bytes that are never copied either way.
     pub fn scratch(&mut self, len: usize) -> Result<u64> {
         self.scratch.reserve(len)
+    }
+
+    /// Whether the device has `len` bytes for scratch.
+    pub fn has_spare(&self, len: usize) -> bool {
+        result::mem_get_info().is_ok_and(|(free, _)| free + self.scratch.capacity >= len)
+    }
+
+    /// Copies a range of the arena to the same range of the scratch memory.
+    pub fn copy_to_scratch(&self, range: Range<usize>) -> Result<()> {
+        assert!(range.end <= self.arena.capacity.min(self.scratch.capacity));
+        let [from, to] = [&self.arena, &self.scratch].map(|it| it.address + range.start as u64);
+        // SAFETY: the range is within both.
+        Ok(unsafe { result::memcpy_dtod_sync(to, from, range.len()) }?)
+    }
+
+    /// What `launch` adds to a counter, whose address it is given.
+    pub fn count(&mut self, launch: impl FnOnce(u64) -> Result<()>) -> Result<u64> {
+        let (counter, mut count) = (self.counter.reserve(size_of::<u64>())?, [0u64]);
+        // SAFETY: the block has room for the count. The copy waits for the launch, on their one stream.
+        unsafe {
+            result::memset_d8_sync(counter, 0, size_of::<u64>())?;
+            launch(counter)?;
+            result::memcpy_dtoh_sync(&mut count, counter)?;
+        }
+        Ok(count[0])
     }
 
     /// Waits for every launch, and flushes what they printed to this process's stdout.

@@ -36,10 +36,16 @@ pub struct Gpu {
     /// The first device's, until it has told of the driver.
     scout: Mutex<Option<Worker>>,
     found: OnceLock<Result<Option<Found>>>,
-    /// Where kernels go, if the workers are another process's.
-    relay: Option<Relay>,
-    /// Whether this is that process. It cannot know when the others need a device to themselves.
-    is_relay: bool,
+    role: Role,
+}
+
+/// Whose kernels the workers run.
+enum Role {
+    Alone,
+    /// It has none: its kernels go to another process's.
+    Guest(Relay),
+    /// It is that process, and cannot know when the others need a device to themselves.
+    Host,
 }
 
 /// The driver, and a card for each of its devices.
@@ -61,16 +67,14 @@ impl Gpu {
     /// Begins to start the driver, which takes long enough to be worth doing while compilers run.
     pub fn start() -> Result<Gpu> {
         let scout = driver::is_driver_present().then(|| Worker::start(0)).transpose()?;
-        Ok(Gpu { scout: Mutex::new(scout), found: OnceLock::new(), relay: None, is_relay: false })
+        Ok(Gpu { scout: Mutex::new(scout), found: OnceLock::new(), role: Role::Alone })
     }
 
     /// [`Gpu::start`], with workers that serve every process of `group`, where sockets are allowed.
     pub fn share(group: &str) -> Result<Gpu> {
         let relay = driver::is_driver_present().then(|| Relay::join(group).ok()).flatten();
-        if relay.is_none() {
-            return Gpu::start();
-        }
-        Ok(Gpu { scout: Mutex::new(None), found: OnceLock::new(), relay, is_relay: false })
+        let Some(relay) = relay else { return Gpu::start() };
+        Ok(Gpu { scout: Mutex::new(None), found: OnceLock::new(), role: Role::Guest(relay) })
     }
 
     /// None if there is no driver or no device. A driver that is broken is an error.
@@ -80,7 +84,7 @@ impl Gpu {
 
     fn found(&self) -> Result<Option<&Found>> {
         let hear = || {
-            if let Some(relay) = &self.relay {
+            if let Role::Guest(relay) = &self.role {
                 let card = |ordinal| Card { ordinal, worker: Mutex::new(None) };
                 let cards = |driver: &Driver| (0..driver.devices.len()).map(card).collect();
                 return Ok(relay.driver()?.map(|driver| (driver.clone(), cards(&driver))));
@@ -176,9 +180,9 @@ impl Gpu {
             let _claim = self.claim(Some(device).filter(|device| *device > 0), false)?;
             return self.run_program(case, product, device, None);
         };
-        match &self.relay {
-            Some(relay) => relay.run(case, product, release, device, fresh),
-            None => self.employ(release, device, fresh, |worker| worker.run(case, image)),
+        match &self.role {
+            Role::Guest(relay) => relay.run(case, product, release, device, fresh),
+            _ => self.employ(release, device, fresh, |worker| worker.run(case, image)),
         }
     }
 
@@ -197,7 +201,7 @@ impl Gpu {
             None => Worker::start(self.cards()[device].ordinal)?,
         };
         let (mut outcomes, worker) = work(worker)?;
-        let may_stay = !(self.is_relay && driver.devices[device].exclusive);
+        let may_stay = !(matches!(self.role, Role::Host) && driver.devices[device].exclusive);
         *claim.workers[0] = worker.filter(|_| may_stay && matches!(outcomes[..], [Ok(_)]));
         // Only a later minor release is promised to load on an earlier driver.
         for failure in outcomes.iter_mut().filter_map(|outcome| outcome.as_mut().err()) {

@@ -7,10 +7,13 @@ mod driver;
 mod evaluate;
 mod gpu;
 mod host;
+mod mirror;
 mod observe;
 mod program;
+mod resident;
 mod sample;
 mod sanitize;
+mod transfer;
 mod worker;
 
 use std::collections::BTreeMap;

@@ -104,7 +104,7 @@ fn settle(case: &Case, mut first: Memory, mut second: Memory) -> Result<[Outputs
             let cleared = |own: &Array| {
                 let pairs = a.bytes().iter().zip(b.bytes()).zip(own.bytes());
                 let bytes = pairs.map(|(pair, own)| if is_gap(pair) { 0 } else { *own });
-                Array::from_bytes(own.ty(), bytes.collect())
+                Array::from_bytes(own.ty(), Vec::from_iter(bytes))
             };
             (*a, *b) = (cleared(a), cleared(b));
             continue;

@@ -3,29 +3,24 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{self, BufReader, Read, Seek};
 use std::os::fd::AsFd;
 use std::sync::mpsc;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::arena::{Arena, Reset};
 use super::batch::Batch;
 use super::driver::{self, Context, Refusal};
 use super::observe::{Memory, observe};
+use super::resident::Resident;
+use super::transfer::{Parcel, receive, send};
 use super::{Driver, Outcome, digest_of};
 use crate::build::{Blob, Call, Failure, Image};
 use crate::digest::Digest;
 use crate::suite::{Case, Stage, Verdict};
-use crate::value::Array;
 
 /// Holds the index of the device that a worker serves.
 pub(super) const VARIABLE: &str = "WARPDIFF_WORKER";
-
-/// The buffers of a case up to this size come back in one copy. Larger ones come through a window.
-const SMALL: usize = 4 << 20;
-const WINDOW: usize = 32 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Job {
@@ -80,22 +75,9 @@ pub(super) enum Reply {
     Launching,
     /// The launches have ended.
     Launched,
-    Done(Vec<Outcome>),
+    Done(Parcel),
     /// Done, with the outputs of this digest that an earlier reply for the case held.
     Again(Digest),
-}
-
-pub(super) fn send(message: &impl Serialize, pipe: &mut impl Write) -> io::Result<()> {
-    let mut pipe = BufWriter::with_capacity(1 << 16, pipe);
-    ciborium::into_writer(message, &mut pipe).map_err(io::Error::other)?;
-    pipe.flush()
-}
-
-pub(super) fn receive<T: DeserializeOwned>(pipe: &mut impl Read) -> io::Result<T> {
-    ciborium::from_reader(pipe).map_err(|error| match error {
-        ciborium::de::Error::Io(error) => error,
-        other => io::Error::other(other.to_string()),
-    })
 }
 
 /// Becomes a worker or a relay, and never returns, if this process was started as one.
@@ -117,7 +99,7 @@ fn leave(status: i32) -> ! {
 fn serve(device: usize) -> io::Result<()> {
     // The driver prints for kernels through C's stdout and stderr, so replies move off those.
     let mut replies = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    let printed = File::from(rustix::fs::memfd_create("printed", rustix::fs::MemfdFlags::CLOEXEC)?);
+    let printed = crate::memory::file()?;
     rustix::stdio::dup2_stdout(&printed)?;
     rustix::stdio::dup2_stderr(&printed)?;
 
@@ -142,15 +124,18 @@ fn serve(device: usize) -> io::Result<()> {
         replies,
         printed,
         loaded: HashMap::new(),
-        last: Vec::new(),
+        resident: Resident::default(),
         window: None,
     };
     let (mut current, mut sent) = (None, HashSet::new());
+    // Its input is a socket, which files go back by.
+    let done = |outcomes| Parcel::wrap(outcomes, io::stdin()).map(Reply::Done);
     for job in requests {
         let reply = match job {
             Job::Case(request) => {
                 if request.case.is_some() {
-                    (current, sent, worker.last) = (request.case, HashSet::new(), Vec::new());
+                    (current, sent, worker.resident) =
+                        (request.case, HashSet::new(), Resident::default());
                 }
                 let case = current.as_ref().expect("the first request holds a case");
                 let outcomes = worker.run(case, &request.code, &request.calls);
@@ -158,10 +143,10 @@ fn serve(device: usize) -> io::Result<()> {
                     [Ok(outputs)] if !sent.insert(digest_of(outputs)) => {
                         Reply::Again(digest_of(outputs))
                     }
-                    _ => Reply::Done(outcomes),
+                    _ => done(outcomes)?,
                 }
             }
-            Job::Batch(batch) => Reply::Done(vec![worker.run_batch(&batch)]),
+            Job::Batch(batch) => done(vec![worker.run_batch(&batch)])?,
         };
         send(&reply, &mut worker.replies)?;
     }
@@ -174,8 +159,7 @@ struct Worker {
     printed: File,
     /// The modules of batches so far.
     loaded: HashMap<Digest, driver::Module>,
-    /// The case's buffers as the device holds them, if that is known.
-    last: Vec<Array>,
+    resident: Resident,
     window: Option<&'static mut [u8]>,
 }
 
@@ -184,7 +168,7 @@ fn failure(verdict: Verdict, doing: &str, refusal: Refusal) -> Failure {
     Failure::new(verdict, format!("{doing}: {refusal}"))
 }
 
-fn fault(doing: &str) -> impl Fn(Refusal) -> Failure {
+pub(super) fn fault(doing: &str) -> impl Fn(Refusal) -> Failure {
     move |refusal| failure(Verdict::Fault, doing, refusal)
 }
 
@@ -223,19 +207,7 @@ impl Worker {
         poison: u8,
     ) -> Result<Memory, Failure> {
         let kernel = case.kernel().expect("programs do not come to workers");
-        let arena = Arena::new(&kernel.buffers);
-        let base = self.context.arena(arena.len).map_err(fault("allocating"))?;
-        // Unless this run is read back too, nothing is known of what the device holds.
-        let last = std::mem::take(&mut self.last);
-        for step in arena.reset(&last) {
-            match step {
-                Reset::Poison(range) => self.context.fill(range, poison),
-                Reset::Upload(offset, bytes) => self.context.upload(offset, bytes),
-            }
-            .map_err(fault("copying"))?;
-        }
-        let addresses: Vec<u64> =
-            arena.places.iter().map(|place| base + place.start as u64).collect();
+        let addresses = self.resident.reset(&mut self.context, &kernel.buffers, poison)?;
         let mut memory = Memory::default();
         self.say(Reply::Launching);
         for (launch, call) in kernel.launches.iter().zip(calls) {
@@ -253,17 +225,8 @@ impl Worker {
             memory.print(launch, &printed);
         }
         self.say(Reply::Launched);
-        let download =
-            |at, bytes: &mut [u8]| self.context.download(at, bytes).map_err(fault("reading back"));
-        let mut small = Vec::new();
-        let window = if arena.len > SMALL {
-            self.window.get_or_insert_with(|| self.context.pinned(WINDOW))
-        } else {
-            small.resize(arena.len, 0);
-            &mut small[..]
-        };
-        memory.buffers = arena.read(&download, window, poison, &last)?;
-        self.last.clone_from(&memory.buffers);
+        memory.buffers =
+            self.resident.read(&mut self.context, &kernel.buffers, poison, &mut self.window)?;
         Ok(memory)
     }
 
@@ -277,7 +240,7 @@ impl Worker {
             }
         }
         let (mut bytes, scratch) = batch.memory();
-        self.last.clear();
+        self.resident = Resident::default();
         let base = self.context.arena(bytes.len()).map_err(fault("allocating"))?;
         self.context.upload(0, &bytes).map_err(fault("copying"))?;
         let scratch = self.context.scratch(scratch).map_err(fault("allocating"))?;

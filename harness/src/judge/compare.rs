@@ -94,6 +94,7 @@ impl<'a> Comparison<'a> {
 
         let standing = self.judge.standing(self.index, self.sound, false);
         let mut from_baseline = self.against_baseline(standing);
+        let divergence = self.is_plain().then(|| from_baseline.clone());
         // Integers must agree everywhere, whatever has been recorded.
         let is_disputed = from_baseline.iter().any(|finding| finding.difference.discrete);
         from_baseline.retain(|finding| finding.difference.discrete || !is_settled(&finding.output));
@@ -123,7 +124,16 @@ impl<'a> Comparison<'a> {
             _ => self.offer(contradicts_snapshot, from.is_some_and(|from| from.site == key.site)),
         };
         let baseline = if let Standing::HeldTo(other) = standing { Some(other) } else { None };
-        Judgement { verdict, reason, findings, baseline, proposal, known_bug: None }
+        Judgement { verdict, reason, findings, baseline, divergence, proposal, known_bug: None }
+    }
+
+    /// Whether the case says nothing of how this cell may differ from its baseline.
+    fn is_plain(&self) -> bool {
+        let outputs = self.judge.cells.iter().filter_map(Evidence::outputs).flatten();
+        self.case.expect.is_empty()
+            && !self.case.integers_follow_float_mode
+            && self.noise.is_empty()
+            && outputs.into_iter().all(|(name, _)| self.tolerance(name).is_none())
     }
 
     fn once(&self, standard: Standard, compare: impl FnOnce() -> Vec<Finding>) -> Vec<Finding> {

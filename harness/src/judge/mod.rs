@@ -47,6 +47,8 @@ pub struct Judgement {
     pub findings: Vec<Finding>,
     /// The index of the cell that this one was held to.
     pub baseline: Option<usize>,
+    /// How it differs from that cell, if the default tolerance alone graded all its outputs.
+    pub divergence: Option<Vec<Finding>>,
     pub proposal: Proposal,
     /// The entry that excuses it.
     pub known_bug: Option<BugLink>,
@@ -119,6 +121,7 @@ impl Judgement {
             reason,
             findings: Vec::new(),
             baseline: None,
+            divergence: None,
             proposal,
             known_bug: None,
         }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::noise::Noise;
-use super::{Finding, Reference};
+use super::twins::are_same;
+use super::{Evidence, Finding, Judgement, Reference};
 use crate::execute::{Output, Outputs};
 use crate::plan::Cell;
 use crate::suite::{Case, STDOUT};
@@ -81,7 +82,22 @@ pub(super) fn between_runs(
     findings
 }
 
-/// How far the outputs of one group of cells are from those of the group called `name`.
-pub fn between_groups(case: &Case, got: &Outputs, want: &Outputs, name: String) -> Vec<Finding> {
+/// How far the outputs of one group of cells are from those of the group called `name`. Most often
+/// the judge has found that already.
+pub fn between_groups(
+    case: &Case,
+    [got, want]: [&Outputs; 2],
+    name: String,
+    (cells, judgements): (&[Evidence], &[Judgement]),
+) -> Vec<Finding> {
+    let has =
+        |index: usize, outputs| cells[index].outputs().is_some_and(|own| are_same(own, outputs));
+    let known = judgements.iter().enumerate().find_map(|(index, judgement)| {
+        (has(index, got) && has(judgement.baseline?, want)).then(|| judgement.divergence.clone())?
+    });
+    if let Some(mut findings) = known {
+        findings.iter_mut().for_each(|finding| finding.against = Reference::Group(name.clone()));
+        return findings;
+    }
     between(case, got, want, Reference::Group(name), |_| Allowance::of(None))
 }

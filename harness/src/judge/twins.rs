@@ -21,7 +21,7 @@ pub(super) struct Twins {
     records: Memo<usize, Arc<Record>>,
 }
 
-fn are_same(ours: &Outputs, theirs: &Outputs) -> bool {
+pub(super) fn are_same(ours: &Outputs, theirs: &Outputs) -> bool {
     ours.keys().eq(theirs.keys())
         && (ours.values().zip(theirs.values()))
             .all(|(a, b)| Arc::ptr_eq(&a.value, &b.value) && a.inexact == b.inexact)

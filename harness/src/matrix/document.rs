@@ -198,6 +198,17 @@ pub(super) fn describe(
             groups.push((digest, outputs));
         }
     }
+    let group = |(index, (digest, outputs)): (usize, &(Digest, &Outputs))| Group {
+        digest: Some(digest.short()),
+        letter: letter(index),
+        differences: judge::between_groups(
+            case,
+            [outputs, groups[0].1],
+            letter(0),
+            (cells, &judgements),
+        ),
+    };
+    let described = groups.iter().enumerate().map(group).collect();
     let result = |((evidence, build), judgement): ((&Evidence, &&Build), Judgement)| CellResult {
         case: case.name.clone(),
         variant: evidence.cell.variant.clone(),
@@ -228,12 +239,6 @@ pub(super) fn describe(
         known_bug: judgement.known_bug,
     };
     let results = cells.iter().zip(builds).zip(judgements).map(result).collect();
-    let group = |(index, (digest, outputs)): (usize, &(Digest, &Outputs))| Group {
-        digest: Some(digest.short()),
-        letter: letter(index),
-        differences: judge::between_groups(case, outputs, groups[0].1, letter(0)),
-    };
-    let groups = groups.iter().enumerate().map(group).collect();
     let (name, about) = (case.name.clone(), case.about.clone());
     (
         CaseResult {
@@ -241,7 +246,7 @@ pub(super) fn describe(
             about,
             fingerprint: case.fingerprint.short(),
             shallow_fingerprint: case.shallow_fingerprint.map(|shallow| shallow.short()),
-            groups,
+            groups: described,
             remarks,
             proposal: changes.proposed,
             refusal: changes.refusal,

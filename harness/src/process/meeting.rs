@@ -1,10 +1,9 @@
 //! One process that serves several others. The first to need it starts it, and it ends when the last
-//! has gone. They meet at a socket's name, which needs no file and is freed however its holder ends.
+//! has gone.
 
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -19,7 +18,7 @@ const LINGER: Duration = Duration::from_secs(1);
 
 /// Connects to the host called `name`. If there is none, `command` is started to be it.
 pub fn visit(name: &str, command: &Command) -> io::Result<UnixStream> {
-    let address = SocketAddr::from_abstract_name(format!("warpdiff-{name}"))?;
+    let address = super::turn::address(name)?;
     // A name is taken a moment before anything listens on it, and a host may be just ending.
     for _ in 0..500 {
         match UnixStream::connect_addr(&address) {

@@ -1,21 +1,22 @@
 //! A child that answers requests over its input and output.
 
 use std::io::{self, Read};
-use std::os::fd::AsRawFd;
-use std::process::{ChildStdin, ChildStdout, Stdio};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::process::{ChildStdout, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
 
 use super::group::Group;
 use super::{Command, End, wait_for};
-use crate::error::Result;
+use crate::error::{Context, Result};
 
 impl Command {
     /// Starts a child that answers requests until it is dropped.
     pub fn serve(&self) -> Result<Server> {
-        let mut group = self.start(Stdio::piped(), Stdio::null(), false)?;
-        let requests = group.child.stdin.take().expect("piped");
+        let (requests, input) = UnixStream::pair().cannot("run", &self.program)?;
+        let mut group = self.start(OwnedFd::from(input).into(), Stdio::null(), false)?;
         let pipe = group.child.stdout.take().expect("piped");
         // SAFETY: the pipe is open. If it may not grow, large replies are only slower.
         unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_SETPIPE_SZ, 1 << 20) };
@@ -26,7 +27,8 @@ impl Command {
 
 /// A long-lived child, which must end by itself when its input closes.
 pub struct Server {
-    pub requests: ChildStdin,
+    /// A socket, so that the child can hand back open files.
+    pub requests: UnixStream,
     replies: io::BufReader<Replies>,
     group: Group,
 }

@@ -6,10 +6,11 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::ScalarType;
+use super::ScalarType::{self, F32, F64};
 use super::inputs::Rule;
-use super::tolerance::Scale;
+use super::scale::Scale;
 use crate::digest::Digest;
+use crate::memory::{Bytes, zeros};
 use crate::spans;
 
 /// Elements that are worth a thread, or one quick look at them all.
@@ -27,15 +28,33 @@ pub struct Array {
 struct Shared {
     /// What gives the bytes, once they are first needed.
     rule: Option<Rule>,
-    bytes: OnceLock<Vec<u8>>,
+    bytes: OnceLock<Bytes>,
+    /// For each block, whether it holds a NaN or an infinity.
+    odd: OnceLock<Vec<bool>>,
     digest: OnceLock<Digest>,
     non_finite: OnceLock<Digest>,
-    scale: OnceLock<Scale>,
+    scales: [OnceLock<f64>; 2],
+}
+
+/// What another process needs besides an array's bytes, so that it need not look through them again.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Outline {
+    ty: ScalarType,
+    odd: Vec<bool>,
+}
+
+impl Outline {
+    pub fn fill(self, bytes: Bytes) -> Array {
+        let array = Array::from_bytes(self.ty, bytes);
+        array.shared.odd.get_or_init(|| self.odd);
+        array
+    }
 }
 
 impl Array {
     /// Takes little-endian bytes.
-    pub fn from_bytes(ty: ScalarType, bytes: Vec<u8>) -> Array {
+    pub fn from_bytes(ty: ScalarType, bytes: impl Into<Bytes>) -> Array {
+        let bytes = bytes.into();
         let len = bytes.len() / ty.size();
         Array { ty, len, shared: Arc::new(Shared { bytes: bytes.into(), ..Shared::default() }) }
     }
@@ -68,8 +87,22 @@ impl Array {
                 let places = part.expect("the spans cover the bytes").chunks_exact_mut(size);
                 places.zip(span).for_each(|(place, index)| store(place, element(index)));
             });
-            bytes
+            bytes.into()
         })
+    }
+
+    /// What holds its bytes, if another process could map that.
+    pub fn file(&self) -> Option<&std::fs::File> {
+        self.shared.bytes.get()?.file()
+    }
+
+    /// Whether they are equal by having come from one array, which takes no look at their elements.
+    pub fn is_copy_of(&self, other: &Array) -> bool {
+        Arc::ptr_eq(&self.shared, &other.shared)
+    }
+
+    pub fn outline(&self) -> Outline {
+        Outline { ty: self.ty, odd: self.blocks().map(|(_, is_odd)| is_odd).collect() }
     }
 
     pub fn len(&self) -> usize {
@@ -97,9 +130,17 @@ impl Array {
         self.bytes_of(span).chunks_exact(self.ty.size()).map(load)
     }
 
-    pub(super) fn scale(&self) -> Scale {
-        let numbers = || self.iter().map(|bits| self.ty.to_f64(bits));
-        *self.shared.scale.get_or_init(|| Scale::of(self.ty, numbers()))
+    pub(super) fn scale(&self, scale: Scale) -> f64 {
+        fn every<const SIZE: usize>(bytes: &[u8], step: usize) -> impl Iterator<Item = u64> {
+            bytes.as_chunks::<SIZE>().0.iter().step_by(step).map(|element| load(element))
+        }
+        let (ty, len, bytes) = (self.ty, self.len, self.bytes());
+        // A type that is a constant gets a loop of its own.
+        *self.shared.scales[scale as usize].get_or_init(|| match ty {
+            F32 => scale.of(len, |step| every::<4>(bytes, step).map(|bits| F32.to_f64(bits))),
+            F64 => scale.of(len, |step| every::<8>(bytes, step).map(f64::from_bits)),
+            _ => scale.of(len, |step| self.iter().step_by(step).map(|bits| ty.to_f64(bits))),
+        })
     }
 
     /// Each block, and whether it holds a NaN or an infinity.
@@ -114,10 +155,9 @@ impl Array {
             let words = words.chain(rest.chunks(ty.size()).map(load));
             words.fold(0, |carries, word| carries | ((word & (sign - one)) + one)) & sign != 0
         };
-        (0..self.len).step_by(BLOCK).map(move |start| {
-            let span = start..self.len.min(start + BLOCK);
-            (span.clone(), ty.is_float() && is_odd(self.bytes_of(span)))
-        })
+        let spans = || (0..self.len).step_by(BLOCK).map(|start| start..self.len.min(start + BLOCK));
+        let look = || spans().map(|span| ty.is_float() && is_odd(self.bytes_of(span))).collect();
+        spans().zip(self.shared.odd.get_or_init(look).iter().copied())
     }
 
     /// Snapshots store this, so it must never change.
@@ -142,7 +182,8 @@ impl Array {
     }
 }
 
-fn load(element: &[u8]) -> u64 {
+#[inline(always)]
+pub(super) fn load(element: &[u8]) -> u64 {
     match *element {
         [a] => a.into(),
         [a, b] => u16::from_le_bytes([a, b]).into(),
@@ -162,18 +203,6 @@ fn store(place: &mut [u8], bits: u64) {
     }
 }
 
-/// Bytes to be filled. Large ones ask for huge pages, as faulting in small pages costs more than the filling.
-pub fn zeros(len: usize) -> Vec<u8> {
-    const HUGE_PAGE: usize = 2 << 20;
-    let mut bytes = vec![0u8; len];
-    let start = bytes.as_ptr().align_offset(HUGE_PAGE);
-    if let Some(whole) = bytes.get_mut(start..).filter(|whole| whole.len() >= HUGE_PAGE) {
-        // SAFETY: the memory is ours, and this advice changes none of its contents.
-        unsafe { libc::madvise(whole.as_mut_ptr().cast(), whole.len(), libc::MADV_HUGEPAGE) };
-    }
-    bytes
-}
-
 /// Equal arrays look alike, however each was made.
 impl std::fmt::Debug for Array {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -184,7 +213,7 @@ impl std::fmt::Debug for Array {
 impl PartialEq for Array {
     fn eq(&self, other: &Array) -> bool {
         (self.ty, self.len) == (other.ty, other.len)
-            && (Arc::ptr_eq(&self.shared, &other.shared) || self.bytes() == other.bytes())
+            && (self.is_copy_of(other) || self.bytes() == other.bytes())
     }
 }
 

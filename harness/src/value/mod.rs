@@ -7,6 +7,8 @@ mod npy;
 mod numbers;
 pub mod reference;
 mod scalar;
+mod scale;
+mod sizes;
 mod spread;
 mod tally;
 mod text;
@@ -14,7 +16,7 @@ mod tolerance;
 
 use serde::{Deserialize, Serialize};
 
-pub use array::{Array, zeros};
+pub use array::{Array, Outline};
 pub use difference::{Allowance, Difference, Element, Grade, Place};
 pub use scalar::ScalarType;
 pub use spread::Spread;

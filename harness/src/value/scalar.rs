@@ -60,6 +60,7 @@ impl ScalarType {
     }
 
     /// Bytes in one element.
+    #[inline]
     pub fn size(self) -> usize {
         match self {
             Bool | I8 | U8 => 1,
@@ -92,6 +93,7 @@ impl ScalarType {
         u64::MAX >> (64 - 8 * self.size())
     }
 
+    #[inline]
     pub fn sign_bit(self) -> u64 {
         1 << (8 * self.size() - 1)
     }
@@ -107,6 +109,7 @@ impl ScalarType {
     }
 
     /// The value of an integer element.
+    #[inline]
     pub fn to_integer(self, bits: u64) -> i128 {
         let negative = self.is_signed() && bits & self.sign_bit() != 0;
         i128::from(bits) - if negative { i128::from(self.mask()) + 1 } else { 0 }
@@ -123,13 +126,15 @@ impl ScalarType {
     }
 
     /// The value of an element; exact for every float type.
+    #[inline(always)]
     pub fn to_f64(self, bits: u64) -> f64 {
         match self {
             F16 => f16::from_bits(bits as u16).to_f64(),
             Bf16 => bf16::from_bits(bits as u16).to_f64(),
             F32 => f32::from_bits(bits as u32).into(),
             F64 => f64::from_bits(bits),
-            _ => self.to_integer(bits) as f64,
+            _ if self.is_signed() => self.to_integer(bits) as i64 as f64,
+            _ => bits as f64,
         }
     }
 

@@ -1,29 +1,33 @@
 //! Measures and grades differing elements, and sums them up.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::array::BLOCK;
-use super::tolerance::{Pair, Scale};
-use super::{Allowance, Array, Difference, Element, Grade, Place, ScalarType, Ulps};
+use super::scale::Scale;
+use super::sizes::{self, Pair, Sizes};
+use super::{Allowance, Array, Difference, Element, Grade, Place, ScalarType, Tolerance};
 use crate::spans;
+
+/// Elements that are measured together, and looked at one by one only if that may change the grade.
+pub(super) const PIECE: usize = 1 << 12;
 
 pub(super) fn of_arrays(got: &Array, want: &Array, allowance: &Allowance) -> Option<Difference> {
     let ty = got.ty();
     in_spans(got.len(), BLOCK, allowance, |tally, span| {
-        if got.bytes_of(span.clone()) == want.bytes_of(span.clone()) {
-            return;
-        }
-        let pairs = got.within(span.clone()).zip(want.within(span.clone()));
-        for (index, (ours, theirs)) in span.zip(pairs).filter(|(_, (a, b))| a != b) {
-            let element = || Element {
-                place: Place::Index(index),
-                got: ty.show(ours),
-                want: ty.show(theirs),
+        let is_scaled = Cell::new(false);
+        let measure = |scale| {
+            is_scaled.set(true);
+            want.scale(scale)
+        };
+        for piece in span.clone().step_by(PIECE).map(|start| start..span.end.min(start + PIECE)) {
+            let bytes = [got, want].map(|array| array.bytes_of(piece.clone()));
+            let limits = match allowance.tolerance {
+                stated if is_scaled.get() => Tolerance::scaled(stated, ty, measure),
+                stated => stated.unwrap_or(Tolerance::relative_for(ty)),
             };
-            if ty.is_float() {
-                tally.float((index, 0), [ty; 2], (ours, theirs), || want.scale(), element);
-            } else {
-                tally.integer((index, 0), (ty.to_f64(ours) - ty.to_f64(theirs)).abs(), element);
+            if bytes[0] != bytes[1] && !tally.whole(piece.clone(), ty, bytes, limits) {
+                tally.elements(piece, [got, want], measure);
             }
         }
     })
@@ -44,8 +48,11 @@ pub(super) fn in_spans(
     sums.into_iter().flatten().reduce(join)
 }
 
+fn most(a: Option<f64>, b: Option<f64>) -> Option<f64> {
+    a.into_iter().chain(b).reduce(f64::max)
+}
+
 fn join(earlier: Difference, later: Difference) -> Difference {
-    let most = |a: Option<f64>, b| a.into_iter().chain(b).reduce(f64::max);
     Difference {
         count: earlier.count + later.count,
         discrete: earlier.discrete || later.discrete,
@@ -98,49 +105,103 @@ impl<'a> Tally<'a> {
         self.grow(at.0, error);
     }
 
-    fn grow(&mut self, index: usize, error: f64) {
-        let growth = &mut self.sum.as_mut().expect("an element was added").growth;
-        let part = &mut growth[index * 5 / self.total];
-        *part = part.max(error.min(f64::MAX));
+    /// Which fifth of the output `index` is in.
+    fn part(&self, index: usize) -> usize {
+        index * 5 / self.total
     }
 
-    /// Adds a pair of floats of type `ty`, if they differ. The default tolerance is that of `usual`.
+    fn grow(&mut self, index: usize, error: f64) {
+        let part = self.part(index);
+        let largest = &mut self.sum.as_mut().expect("an element was added").growth[part];
+        *largest = largest.max(error.min(f64::MAX));
+    }
+
+    /// Adds a pair of floats, if they differ. The default tolerance is that of `usual`.
     pub fn float(
         &mut self,
         at @ (index, _): (usize, usize),
-        [ty, usual]: [ScalarType; 2],
-        (got_bits, want_bits): (u64, u64),
-        scale: impl Fn() -> Scale,
+        pair: Pair,
+        usual: ScalarType,
+        measure: impl Fn(Scale) -> f64,
         element: impl FnOnce() -> Element,
     ) {
-        let (got, want) = (ty.to_f64(got_bits), ty.to_f64(want_bits));
-        if got_bits == want_bits || (got.is_nan() && want.is_nan()) {
+        if !pair.differs {
             return;
         }
-        let steps = Ulps::between(ty, got_bits, want_bits);
-        let is_within = |stated| Pair { got, want, steps }.is_within(stated, usual, &scale);
-        let grade = if is_within(self.allowance.tolerance) || self.is_noise(at, (got - want).abs())
-        {
+        // A scale takes a pass over the whole reference, so it is asked for last.
+        let is_within = |stated: Option<Tolerance>| {
+            pair.is_within(&stated.unwrap_or(Tolerance::relative_for(usual)))
+                || (pair.is_finite() && pair.is_within(&Tolerance::scaled(stated, usual, &measure)))
+        };
+        let grade = if is_within(self.allowance.tolerance) || self.is_noise(at, pair.error()) {
             Grade::Tolerated
         } else if (self.allowance.inexact)(index) && is_within(None) {
             Grade::Doubtful
         } else {
             Grade::Wrong
         };
-        let sum = self.add(index, grade, element);
-        if !(got.is_finite() && want.is_finite()) {
-            sum.non_finite += 1;
-            return;
+        self.add(index, grade, element);
+        self.measure(index, Sizes::of(pair));
+    }
+
+    /// Takes in the sizes of floats that have been added.
+    fn measure(&mut self, index: usize, sizes: Sizes) {
+        let sum = self.sum.as_mut().expect("an element was added");
+        sum.non_finite += sizes.non_finite;
+        let Some(error) = sizes.absolute.get() else { return };
+        sum.max_ulp = sum.max_ulp.max(Some(sizes.steps));
+        sum.max_absolute = most(sum.max_absolute, Some(error));
+        sum.max_relative = most(sum.max_relative, sizes.relative.get());
+        self.grow(index, error);
+    }
+
+    /// Adds a piece of two arrays, one element at a time.
+    pub fn elements(
+        &mut self,
+        piece: Range<usize>,
+        [got, want]: [&Array; 2],
+        measure: impl Fn(Scale) -> f64,
+    ) {
+        let (ty, pairs) = (got.ty(), got.within(piece.clone()).zip(want.within(piece.clone())));
+        for (index, (ours, theirs)) in piece.zip(pairs).filter(|(_, (a, b))| a != b) {
+            let element = || Element {
+                place: Place::Index(index),
+                got: ty.show(ours),
+                want: ty.show(theirs),
+            };
+            let pair = Pair::of(ty, ours, theirs);
+            if ty.is_float() {
+                self.float((index, 0), pair, ty, &measure, element);
+            } else {
+                self.integer((index, 0), pair.error(), element);
+            }
         }
-        let raise = |most: &mut Option<f64>, size: f64| {
-            *most = Some(size.min(f64::MAX).max(most.unwrap_or(0.0)))
-        };
-        sum.max_ulp = sum.max_ulp.max(Some(steps));
-        raise(&mut sum.max_absolute, (got - want).abs());
-        if want != 0.0 {
-            raise(&mut sum.max_relative, ((got - want) / want).abs());
+    }
+
+    /// Adds a piece of two arrays at once, or else says that it may hold a grade worse than any so far.
+    /// The tolerance admits at least what `limits` do.
+    fn whole(
+        &mut self,
+        piece: Range<usize>,
+        ty: ScalarType,
+        bytes: [&[u8]; 2],
+        limits: Tolerance,
+    ) -> bool {
+        let is_in_one_part = self.part(piece.start) == self.part(piece.end - 1);
+        let Some(sum) = self.sum.as_mut().filter(|_| is_in_one_part) else { return false };
+        let is_settled =
+            sum.grade == Grade::Wrong || (!ty.is_float() && self.allowance.only_floats);
+        let (sizes, is_within) = sizes::of_block(ty, bytes, limits);
+        if !(is_settled || (is_within && ty.is_float())) {
+            return false;
         }
-        self.grow(index, (got - want).abs());
+        sum.count += sizes.count;
+        if ty.is_float() {
+            self.measure(piece.start, sizes);
+        } else {
+            self.grow(piece.start, sizes.absolute.get().unwrap_or(0.0));
+        }
+        true
     }
 
     fn add(

@@ -7,8 +7,9 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 
+use super::scale::Scale;
+use super::sizes::Pair;
 use super::tally::{self, Tally};
-use super::tolerance::Scale;
 use super::{Allowance, Difference, Element, Place, ScalarType, numbers};
 use crate::text::pattern;
 
@@ -96,7 +97,7 @@ fn value_of(number: &str) -> f64 {
 
 /// The scale of each column of each kind of line. A residual of 1e-9 must not take
 /// its floor from an energy of 1e6 printed beside it.
-fn column_scales<'a>(lines: &[&'a str]) -> HashMap<Vec<&'a str>, Vec<Scale>> {
+fn column_scales<'a>(lines: &[&'a str], scale: Scale) -> HashMap<Vec<&'a str>, Vec<f64>> {
     let mut tables: HashMap<Vec<&str>, Vec<f64>> = HashMap::new();
     let mut line = Line::default();
     for text in lines {
@@ -108,8 +109,11 @@ fn column_scales<'a>(lines: &[&'a str]) -> HashMap<Vec<&'a str>, Vec<Scale>> {
     }
     let scales = |(words, table): (Vec<&'a str>, Vec<f64>)| {
         let width = words.len() - 1;
-        let column = |at| table[at..].iter().copied().step_by(width);
-        (words, (0..width).map(|at| Scale::of(ScalarType::F32, column(at))).collect())
+        let column = |at: usize| {
+            scale.of(table.len() / width, |step| table[at..].iter().copied().step_by(width * step))
+        };
+        let scales = (0..width).map(column).collect();
+        (words, scales)
     };
     tables.into_iter().map(scales).collect()
 }
@@ -119,7 +123,7 @@ pub(super) fn difference(got: &str, want: &str, allowance: &Allowance) -> Option
         return None;
     }
     let (got, want): (Vec<_>, Vec<_>) = (lines(got).collect(), lines(want).collect());
-    let scales = OnceLock::new();
+    let scales: [OnceLock<_>; 2] = Default::default();
     let sum = tally::in_spans(got.len().max(want.len()), BLOCK, allowance, |tally, span| {
         let (mut ours, mut theirs) = (Line::default(), Line::default());
         for index in span.filter(|&index| got.get(index) != want.get(index)) {
@@ -127,9 +131,12 @@ pub(super) fn difference(got: &str, want: &str, allowance: &Allowance) -> Option
             let element = |place| Element { place, got: quoted(a), want: quoted(b) };
             match a.map(|a| ours.read(a)).zip(b.map(|b| theirs.read(b))) {
                 Some((ours, theirs)) if ours.words == theirs.words => {
-                    let own = OnceCell::new();
-                    let find = || &scales.get_or_init(|| column_scales(&want))[&theirs.words];
-                    let scale = |column: usize| own.get_or_init(find)[column];
+                    let own: [OnceCell<&Vec<f64>>; 2] = Default::default();
+                    let scale = |column: usize, scale: Scale| {
+                        let all =
+                            scales[scale as usize].get_or_init(|| column_scales(&want, scale));
+                        own[scale as usize].get_or_init(|| &all[&theirs.words])[column]
+                    };
                     add_numbers(tally, index, [ours, theirs], scale, element);
                 }
                 _ => tally.discrete(index, || element(Place::Line(index + 1))),
@@ -145,7 +152,7 @@ fn add_numbers(
     tally: &mut Tally,
     index: usize,
     [line, reference]: [&Line; 2],
-    scale: impl Fn(usize) -> Scale,
+    scale: impl Fn(usize, Scale) -> f64,
     element: impl Fn(Place) -> Element,
 ) {
     let pairs = line.numbers.iter().zip(&reference.numbers).enumerate();
@@ -161,9 +168,8 @@ fn add_numbers(
         } else if overflows(got, ours) || overflows(want, theirs) {
             tally.discrete(index, element);
         } else {
-            let (types, bits) =
-                ([ScalarType::F64, ScalarType::F32], (ours.to_bits(), theirs.to_bits()));
-            tally.float((index, column), types, bits, || scale(column), element);
+            let pair = Pair::of(ScalarType::F64, ours.to_bits(), theirs.to_bits());
+            tally.float((index, column), pair, ScalarType::F32, |it| scale(column, it), element);
         }
     }
 }

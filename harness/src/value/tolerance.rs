@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::scale::Scale;
 use super::{Array, ScalarType};
 
 /// What a cell's flags let the compiler do to floating-point code.
@@ -38,12 +39,13 @@ pub struct Ulps(pub u64);
 
 impl Ulps {
     /// The steps between two elements. The two zeros are no step apart.
+    #[inline(always)]
     pub fn between(ty: ScalarType, a: u64, b: u64) -> Ulps {
         let rank = |bits: u64| {
-            let magnitude = i128::from(bits & !ty.sign_bit());
+            let magnitude = (bits & (ty.sign_bit() - 1)) as i64;
             if bits & ty.sign_bit() == 0 { magnitude } else { -magnitude }
         };
-        Ulps(rank(a).abs_diff(rank(b)) as u64)
+        Ulps(rank(a).abs_diff(rank(b)))
     }
 }
 
@@ -85,69 +87,26 @@ impl Tolerance {
 
     /// `stated`, or else the default, with the limits that depend on `reference` made absolute.
     pub fn scaled_to(stated: Option<Tolerance>, reference: &Array) -> Tolerance {
-        let scale = reference.scale();
-        let default =
-            Tolerance { absolute: Some(scale.floor), ..Tolerance::relative_for(reference.ty()) };
-        let limits = stated.unwrap_or(default);
-        let floors = limits.absolute.into_iter().chain(limits.norm.map(|share| share * scale.norm));
-        Tolerance { absolute: floors.reduce(f64::max), norm: None, ..limits }
+        Tolerance::scaled(stated, reference.ty(), |scale| reference.scale(scale))
     }
-}
 
-/// A float and its reference.
-#[derive(Clone, Copy)]
-pub(super) struct Pair {
-    pub got: f64,
-    pub want: f64,
-    pub steps: Ulps,
-}
-
-impl Pair {
-    /// Whether it is within `stated`, or else the default for `ty`. A scale takes a pass over the whole
-    /// reference, so it is asked for last.
-    pub fn is_within(
-        self,
+    /// The same for a reference whose default tolerance is that of `ty`, and which `measure` measures.
+    pub(super) fn scaled(
         stated: Option<Tolerance>,
         ty: ScalarType,
-        scale: impl Fn() -> Scale,
-    ) -> bool {
-        let Pair { got, want, steps } = self;
-        let (limits, error) = (stated.unwrap_or(Tolerance::relative_for(ty)), (got - want).abs());
-        got.is_finite()
-            && want.is_finite()
-            && (limits.ulp.is_some_and(|limit| steps <= limit)
-                || limits.relative.is_some_and(|limit| error <= limit * want.abs())
-                || limits.absolute.is_some_and(|limit| error <= limit)
-                || limits.norm.is_some_and(|limit| error <= limit * scale().norm)
-                || (stated.is_none() && error <= scale().floor))
-    }
-}
-
-/// How large the numbers of a reference's array or column are.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Scale {
-    /// The error that the default tolerance admits near zero.
-    floor: f64,
-    /// The root mean square.
-    norm: f64,
-}
-
-impl Scale {
-    pub fn of(ty: ScalarType, reference: impl Iterator<Item = f64>) -> Scale {
-        let mut sizes = Vec::with_capacity(reference.size_hint().0);
-        sizes.extend(reference.filter(|x| x.is_finite()).map(f64::abs));
-        let count = sizes.len() as f64;
-        sizes.retain(|x| *x != 0.0);
-        let Some(largest) = sizes.iter().copied().reduce(f64::max) else {
-            return Scale { floor: 0.0, norm: 0.0 };
+        measure: impl Fn(Scale) -> f64,
+    ) -> Tolerance {
+        let Some(limits) = stated else {
+            let default = Tolerance::relative_for(ty);
+            let floor = default.relative.map(|share| share * measure(Scale::Median) / 10.0);
+            return Tolerance { absolute: floor, ..default };
         };
-        // As shares of the largest, squares neither overflow nor vanish.
-        let squares: f64 = sizes.iter().map(|x| (x / largest).powi(2)).sum();
-        // The median, as one huge element would otherwise excuse errors in all the others.
-        let middle = (sizes.len() - 1) / 2;
-        let median = *sizes.select_nth_unstable_by_key(middle, |x| x.to_bits()).1;
-        let relative = Tolerance::relative_for(ty).relative.unwrap_or_default();
-        Scale { floor: relative * median / 10.0, norm: largest * (squares / count).sqrt() }
+        let norm = limits.norm.map(|share| share * measure(Scale::Norm));
+        Tolerance {
+            absolute: limits.absolute.into_iter().chain(norm).reduce(f64::max),
+            norm: None,
+            ..limits
+        }
     }
 }
 

@@ -7,10 +7,10 @@ use std::time::Duration;
 use super::{PATIENCE, broken};
 use crate::build::{Failure, Image};
 use crate::digest::Digest;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::execute::program::LIBRARIES;
 use crate::execute::worker::{self, Code, Job, Reply, Request};
-use crate::execute::{Outcome, Outputs, digest_of, driver};
+use crate::execute::{Outcome, Outputs, digest_of, driver, transfer};
 use crate::process::{Command, Server, check_interrupt};
 use crate::suite::{Case, Stage, Verdict};
 use crate::value::Value;
@@ -42,7 +42,7 @@ impl Worker {
     }
 
     pub fn reply(&mut self, timeout: Duration) -> io::Result<Reply> {
-        worker::receive(self.server.replies(timeout))
+        transfer::receive(self.server.replies(timeout))
     }
 
     /// The outcomes, and the worker if it still answers.
@@ -68,7 +68,7 @@ impl Worker {
     ) -> Result<(Vec<Outcome>, Option<Worker>)> {
         self.is_unused = false;
         // If the worker has died, its replies say why.
-        let _ = worker::send(job, &mut self.server.requests);
+        let _ = transfer::send(job, &mut self.server.requests);
 
         let mut phase = None;
         let error = loop {
@@ -81,7 +81,10 @@ impl Worker {
                 Ok(Reply::Started(Some(_))) => {}
                 Ok(Reply::Started(None)) => return Err(broken("its devices have gone")),
                 Ok(Reply::Broken(why)) => return Err(broken(&why)),
-                Ok(Reply::Done(outcomes)) => {
+                Ok(Reply::Done(parcel)) => {
+                    let outcomes = parcel.open(&self.server.requests).map_err(|cause| {
+                        Error::Machine(format!("cannot take a kernel's results: {cause}"))
+                    })?;
                     if let (Job::Case(_), [Ok(outputs)]) = (job, &outcomes[..]) {
                         self.sent.insert(digest_of(outputs), outputs.clone());
                     }

@@ -14,7 +14,7 @@ use super::handle::without_answers;
 use crate::build::Product;
 use crate::digest::Digest;
 use crate::error::{Error, Result};
-use crate::execute::worker::{receive, send};
+use crate::execute::transfer::{receive, send};
 use crate::execute::{Driver, Outcome};
 use crate::process::{self, Command};
 use crate::suite::{Case, Release};
@@ -101,7 +101,7 @@ pub fn relay() -> io::Result<()> {
     let started = OnceLock::new();
     let start = || {
         let mut gpu = Gpu::start()?;
-        gpu.is_relay = true;
+        gpu.role = super::Role::Host;
         // The first worker must leave a device that admits only one process.
         drop(gpu.claim(None, false)?);
         Ok(gpu)

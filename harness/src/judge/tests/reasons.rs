@@ -54,8 +54,12 @@ fn runs_that_differ_keep_their_differences() {
 #[test]
 fn groups_differ_by_the_default_tolerance() {
     let [a, b] = ["13.0 O1 1.0", "13.0 O2 1.00001"].map(cell);
-    let findings =
-        between_groups(&case(FLOATS), b.outputs().unwrap(), a.outputs().unwrap(), "A".into());
+    let findings = between_groups(
+        &case(FLOATS),
+        [&b, &a].map(|it| it.outputs().unwrap()),
+        "A".into(),
+        (&[], &[]),
+    );
     assert_eq!(findings[0].difference.grade, crate::value::Grade::Tolerated);
     assert!(findings[0].summary().starts_with("differs from A in 1 of 1"));
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use super::*;
 use crate::value::array::BLOCK;
+use crate::value::scale::Scale;
+use crate::value::tally::{self, PIECE, Tally};
 
 const LAST: usize = BLOCK + 2;
 
@@ -122,4 +124,66 @@ fn digests_do_not_depend_on_blocks() {
 fn a_long_input_is_generated_in_order() {
     let counting = inputs::range(U32, LAST + 1, "0", "1").unwrap();
     assert!(counting.iter().eq(0..=LAST as u64));
+}
+
+/// Values and their references: half are one step apart, and `upsets` has others, as "value reference".
+fn disturbed(ty: ScalarType, seed: u64, upsets: &[(usize, &str)]) -> [Array; 2] {
+    let len = 6 * PIECE + 5;
+    let want = inputs::random(ty, len, seed, Some(("0", "120"))).unwrap();
+    let nudges = inputs::random(U8, len, seed + 1, Some(("0", "1"))).unwrap();
+    let nudged = want.iter().zip(nudges.iter()).map(|(bits, nudge)| bits + nudge);
+    let (mut got, mut want) = (Vec::from_iter(nudged), Vec::from_iter(want.iter()));
+    for (at, literals) in upsets {
+        let (ours, theirs) = literals.split_once(' ').unwrap();
+        if let (Ok(ours), Ok(theirs)) = (ty.parse(ours), ty.parse(theirs)) {
+            (got[at % len], want[at % len]) = (ours, theirs);
+        }
+    }
+    [got, want].map(|bits| Array::from_bits(ty, bits))
+}
+
+proptest! {
+    #![proptest_config(seeded(96))]
+
+    #[test]
+    fn pieces_give_what_their_elements_give_one_by_one(
+        ty in proptest::sample::select(vec![I8, U16, I32, U64, F16, Bf16, F32, F64]),
+        seed in 0..1000u64,
+        upsets in proptest::collection::vec((any::<usize>(), proptest::sample::select(vec![
+            "nan -nan", "nan 1", "1 inf", "inf -inf", "-0.0 0.0", "1e-12 0", "1e-5 -1e-5", "1.01 1",
+            "-100 100", "3e38 -3e38", "1e308 -1e308",
+        ])), 0..4),
+        tolerance in proptest::sample::select(vec![
+            None,
+            Some(Tolerance::EXACT),
+            Some(Tolerance { ulp: Some(Ulps(1)), ..Tolerance::EXACT }),
+            Some(Tolerance { absolute: Some(0.75), ..Tolerance::EXACT }),
+            Some(Tolerance { norm: Some(0.01), ..Tolerance::EXACT }),
+        ]),
+        inexact_until in proptest::sample::select(vec![0, 3 * PIECE]),
+        only_floats: bool,
+    ) {
+        let [got, want] = disturbed(ty, seed, &upsets);
+        let inexact = |index| index < inexact_until;
+        let allowance = Allowance { inexact: &inexact, only_floats, ..Allowance::of(tolerance) };
+        let mut tally = Tally::new(got.len(), &allowance);
+        tally.elements(0..got.len(), [&got, &want], |scale| want.scale(scale));
+        prop_assert_eq!(tally::of_arrays(&got, &want, &allowance), tally.finish());
+    }
+
+    #[test]
+    fn the_median_of_a_long_array_is_exact_whatever_its_samples_say(
+        seed: u64,
+        most in proptest::sample::select(vec!["3", "1000000"]),
+        sampled in proptest::sample::select(vec![None, Some(0.0), Some(1e-9), Some(1e9), Some(f64::NAN)]),
+    ) {
+        let numbers = inputs::random(I32, 40_000, seed, Some(("-2", most))).unwrap();
+        let number = |(at, bits)| sampled.filter(|_| at % 3 == 0).unwrap_or(I32.to_f64(bits));
+        let numbers: Vec<f64> = numbers.iter().enumerate().map(number).collect();
+        let mut sizes: Vec<f64> = numbers.iter().map(|x| x.abs()).filter(|x| *x > 0.0).collect();
+        let middle = (sizes.len() - 1) / 2;
+        let median = *sizes.select_nth_unstable_by(middle, f64::total_cmp).1;
+        let array = Array::from_bits(F64, numbers.iter().map(|x| x.to_bits()));
+        prop_assert_eq!(array.scale(Scale::Median), median);
+    }
 }
