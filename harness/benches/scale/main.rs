@@ -1,7 +1,7 @@
 //! Times each interface on small and large work, and says how much of it is warpdiff's own.
 //!
 //! `cargo bench --bench scale [-- WORK...]`, where WORK is `cases=N`, `nextest=N`, `elements=N`,
-//! `numbers=N`, `row=N`, `thrust`, `finding=N`, `math` or `hunt=N`. It needs nvcc 13.0 and `cargo-nextest` on PATH, and for
+//! `cancelling=N`, `numbers=N`, `row=N`, `thrust`, `finding=N`, `math` or `hunt=N`. It needs nvcc 13.0 and `cargo-nextest` on PATH, and for
 //! programs and large outputs a GPU.
 
 mod meter;
@@ -22,6 +22,7 @@ const ALL: &[&str] = &[
     "elements=32",
     "elements=10000000",
     "elements=100000000",
+    "cancelling=100000000",
     "numbers=100000",
     "numbers=1000000",
     "row=1000000",
@@ -100,6 +101,7 @@ fn measure(name: &str) {
         _ => {
             match kind {
                 "elements" => work::elements(&bench, size),
+                "cancelling" => work::cancelling(&bench, size),
                 "numbers" => work::numbers(&bench, size, "\\n"),
                 "row" => work::numbers(&bench, size, " "),
                 "thrust" => work::thrust(&bench),

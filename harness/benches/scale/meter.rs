@@ -45,8 +45,8 @@ pub fn stand_in_if_asked() -> Option<ExitCode> {
 
 pub fn print_heading() {
     println!(
-        "{:42} {:>8} {:>8} {:>8} {:>6} {:>7} {:>7}",
-        "", "s", "own s", "all s", "own", "MB", "worker"
+        "{:42} {:>8} {:>8} {:>8} {:>6} {:>7} {:>8} {:>7}",
+        "", "s", "own s", "all s", "own", "MB", "worker s", "MB"
     );
 }
 
@@ -73,8 +73,8 @@ impl Bench {
         fs::remove_dir_all(self.path("cache")).unwrap();
     }
 
-    /// Prints the time on the clock, warpdiff's own processor time, that of all processes, and the
-    /// peak memory of warpdiff and of a GPU worker.
+    /// Prints the time on the clock, warpdiff's own processor time, that of all processes but the GPU
+    /// workers, and warpdiff's peak memory; then the workers' processor time and peak memory.
     pub fn time(&self, face: Face, label: &str, args: &[&str], statuses: &[i32]) {
         let myself = std::env::current_exe().unwrap();
         let mut command = match face {
@@ -91,8 +91,8 @@ impl Bench {
             .env("CARGO_MANIFEST_DIR", self.root.path())
             .env("WARPDIFF_CACHE", self.path("cache"));
         let (before, is_over) = (usage(libc::RUSAGE_CHILDREN).0, AtomicBool::new(false));
-        let (output, seconds, worker) = std::thread::scope(|threads| {
-            let watcher = threads.spawn(|| peak_of_workers(&is_over));
+        let (output, seconds, (working, worker)) = std::thread::scope(|threads| {
+            let watcher = threads.spawn(|| use_of_workers(&is_over));
             let started = Instant::now();
             let output = command.output();
             let seconds = started.elapsed().as_secs_f64();
@@ -113,14 +113,15 @@ impl Bench {
         let (name, share) = (&self.name, 100.0 * own / all);
         let [peak, worker] = [peak, worker].map(|kilobytes| kilobytes * 1024 / 1_000_000);
         println!(
-            "{name:19} {label:22} {seconds:8.3} {own:8.2} {all:8.2} {share:5.1}% {peak:7} {worker:7}"
+            "{name:19} {label:22} {seconds:8.3} {own:8.2} {all:8.2} {share:5.1}% {peak:7} {working:8.2} {worker:7}"
         );
     }
 }
 
-/// The most memory, in kB, that a worker was seen to have had. Workers are killed, and note nothing.
-fn peak_of_workers(is_over: &AtomicBool) -> u64 {
-    let mut is_worker = HashMap::new();
+/// The processor seconds that workers were seen to have used, and the most memory of one, in kB.
+/// Workers are killed, and note nothing.
+fn use_of_workers(is_over: &AtomicBool) -> (f64, u64) {
+    let (mut is_worker, mut ticks) = (HashMap::new(), HashMap::new());
     let mut peak = 0;
     while !is_over.load(Ordering::Relaxed) {
         for path in fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path()) {
@@ -133,9 +134,13 @@ fn peak_of_workers(is_over: &AtomicBool) -> u64 {
                 let field = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
                 let size = field.and_then(|field| field.split_whitespace().next()?.parse().ok());
                 peak = peak.max(size.unwrap_or(0));
+                if let Ok(stat) = fs::read_to_string(path.join("stat")) {
+                    let times = stat.rsplit(") ").next().unwrap().split(' ').skip(11).take(2);
+                    ticks.insert(path, times.map(|it| it.parse::<f64>().unwrap()).sum::<f64>());
+                }
             }
         }
         std::thread::sleep(Duration::from_millis(50));
     }
-    peak
+    (ticks.values().fold(0.0, |sum, ticks| sum + ticks) / 100.0, peak)
 }

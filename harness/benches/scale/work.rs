@@ -52,8 +52,8 @@ pub fn configure(bench: &Bench, more: &str) {
     bench.write("warpdiff.toml", &format!("toolchains = [{nvcc:?}]\n{more}"));
 }
 
-fn kernel(bench: &Bench, number: usize, len: usize) {
-    let (body, scale) = (BODIES[number % BODIES.len()], 1 + number);
+fn kernel(bench: &Bench, number: usize, body: &str, len: usize) {
+    let scale = 1 + number;
     let source = format!(
         "__global__ void k(const float* in, float* out) {{\n  \
          const unsigned t = blockIdx.x * blockDim.x + threadIdx.x;\n  if (t >= {len}) return;\n  \
@@ -74,13 +74,19 @@ fn kernel(bench: &Bench, number: usize, len: usize) {
 /// Different small kernels, under `debug` and `release`.
 pub fn cases(bench: &Bench, count: usize) {
     configure(bench, "profiles = [\"debug\", \"release\"]\n");
-    (0..count).for_each(|number| kernel(bench, number, 32));
+    (0..count).for_each(|number| kernel(bench, number, BODIES[number % BODIES.len()], 32));
 }
 
 /// One kernel with an input and an output of `len` floats, whose results depend on the float mode.
 pub fn elements(bench: &Bench, len: usize) {
     configure(bench, "");
-    kernel(bench, 1, len);
+    kernel(bench, 1, BODIES[1], len);
+}
+
+/// The same with three different results, some so near zero that only the tolerance's floor admits them.
+pub fn cancelling(bench: &Bench, len: usize) {
+    configure(bench, "");
+    kernel(bench, 1, "y = x * expf(x) - 2.5f / x;", len);
 }
 
 /// A kernel of `len` threads that the ptxas of 13.0 gets wrong.

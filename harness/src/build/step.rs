@@ -37,6 +37,8 @@ const OTHER_VARIABLES: [&str; 10] = [
 pub struct Builder {
     cache: Cache,
     shared: Memo<Digest, Result<Made, Halt>>,
+    /// By the name of a project's case.
+    pub(super) inventories: Memo<String, Result<Arc<super::project::Inventory>>>,
     environment: Digest,
     jobs: usize,
     pub(super) is_throwaway: bool,
@@ -50,6 +52,7 @@ impl Builder {
         Ok(Builder {
             cache: Cache::open()?,
             shared: Memo::default(),
+            inventories: Memo::default(),
             environment: Digest::of(&values),
             jobs,
             is_throwaway: false,

@@ -9,7 +9,7 @@ use super::twins::{Standard, Twins};
 use super::{Evidence, Finding, Judge, Judgement, Key, Proposal, Record, Reference, Stored};
 use crate::execute::{Executor, Output, Outputs};
 use crate::suite::{Case, Verdict};
-use crate::value::{Allowance, FloatMode, Grade, Tolerance, Value};
+use crate::value::{Allowance, FloatMode, Grade, Sampling, Tolerance, Value};
 
 pub(super) struct Comparison<'a> {
     judge: &'a Judge<'a>,
@@ -53,7 +53,7 @@ impl<'a> Comparison<'a> {
 
     fn allowance(&self, name: &str) -> Allowance<'a> {
         Allowance {
-            spread: self.noise.get(name).map(|spread| (spread, 1)),
+            spread: self.noise.get(name).map(|spread| (spread, Sampling::ALL)),
             ..Allowance::of(self.tolerance(name))
         }
     }

@@ -8,7 +8,7 @@ use super::{Evidence, Finding, Judgement, Reference};
 use crate::execute::{Output, Outputs};
 use crate::plan::Cell;
 use crate::suite::{Case, STDOUT};
-use crate::value::{Allowance, Difference, Grade, Value};
+use crate::value::{Allowance, Difference, Grade, Sampling, Value};
 
 /// An output that a run does not have: an input that it left alone, or nothing printed.
 pub(super) fn absent(case: &Case, name: &str) -> Option<Output> {
@@ -70,7 +70,7 @@ pub(super) fn between_runs(
     let allowance = |name: &str| {
         if case.noisy {
             Allowance {
-                spread: noise.get(name).map(|spread| (spread, 1)),
+                spread: noise.get(name).map(|spread| (spread, Sampling::ALL)),
                 ..Allowance::of(case.tolerance(name, cell.float_mode))
             }
         } else {

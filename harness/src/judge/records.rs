@@ -7,11 +7,13 @@ use super::pair::absent;
 use crate::digest::Digest;
 use crate::execute::{Executor, Output};
 use crate::suite::{Arch, Case, HOST, Release};
-use crate::value::{Allowance, Difference, Grade, Place, Tolerance, Value};
+use crate::value::{Allowance, Difference, Grade, Place, Sampling, Tolerance, Value};
 
 /// Outputs up to this long are stored whole, and longer ones as a digest and samples.
 const WHOLE_LIMIT: usize = 1024;
 const SAMPLES: usize = 64;
+/// Text of more bytes than this keeps only some numbers of each long line.
+const TEXT_LIMIT: usize = 256 << 10;
 
 /// Where a cell ran. A snapshot holds bit for bit only at the site that recorded it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +57,7 @@ pub enum Stored {
         len: usize,
         digest: Digest,
         non_finite: Digest,
-        step: usize,
+        sampling: Sampling,
         samples: Value,
     },
     /// Integers that the PTX executor gave and hardware need not, so that nothing is kept of them.
@@ -68,18 +70,19 @@ impl Stored {
             return Stored::Open;
         }
         let len = output.value.len();
-        if len <= WHOLE_LIMIT {
+        // An odd step, so that the samples do not all come from one lane of a warp.
+        let step = if len <= WHOLE_LIMIT { 1 } else { len.div_ceil(SAMPLES) | 1 };
+        let (mut sampling, mut samples) =
+            (Sampling { step, ..Sampling::ALL }, output.value.sample(step));
+        if matches!(&samples, Value::Text(text) if text.len() > TEXT_LIMIT) {
+            let thinned = Sampling::THINNED.apply(&samples);
+            (sampling.is_thinned, samples) = (thinned != samples, thinned);
+        }
+        if sampling == Sampling::ALL {
             return Stored::Whole(Arc::clone(&output.value));
         }
-        // An odd step, so that the samples do not all come from one lane of a warp.
-        let step = len.div_ceil(SAMPLES) | 1;
-        Stored::Sampled {
-            len,
-            digest: output.digest,
-            non_finite: output.value.non_finite_digest(),
-            step,
-            samples: output.value.sample(step),
-        }
+        let non_finite = output.value.non_finite_digest();
+        Stored::Sampled { len, digest: output.digest, non_finite, sampling, samples }
     }
 
     pub fn is_sampled(&self) -> bool {
@@ -112,7 +115,7 @@ impl Stored {
 
     /// How `got` differs from this.
     pub fn compare(&self, got: &Output, allowance: &Allowance) -> Option<Difference> {
-        let Stored::Sampled { len, digest, non_finite, step, samples } = self else {
+        let Stored::Sampled { len, digest, non_finite, sampling, samples } = self else {
             return got.value.compare(self.values()?, allowance);
         };
         if got.value.shape() != self.shape() {
@@ -121,22 +124,17 @@ impl Stored {
         if got.digest == *digest {
             return None;
         }
-        let inexact = |index| (allowance.inexact)(index * step);
-        let seen = got.value.sample(*step).compare(
+        let inexact = |index| (allowance.inexact)(index * sampling.step);
+        let seen = sampling.apply(&got.value).compare(
             samples,
             &Allowance {
                 inexact: &inexact,
-                spread: allowance.spread.map(|(spread, _)| (spread, *step)),
+                spread: allowance.spread.map(|(spread, _)| (spread, *sampling)),
                 ..*allowance
             },
         );
         let seen = seen.map(|mut difference| {
-            difference.first.place = match difference.first.place {
-                Place::Index(index) => Place::Index(index * step),
-                Place::Line(line) => Place::Line((line - 1) * step + 1),
-                Place::Column(line, column) => Place::Column((line - 1) * step + 1, column),
-                other => other,
-            };
+            difference.first.place = sampling.locate(difference.first.place, &got.value);
             Difference { sampled: true, ..difference }
         });
         // What differs may lie between the samples.
@@ -159,11 +157,24 @@ impl Stored {
         Some(seen.filter(|seen| seen.grade >= grade).unwrap_or(unseen))
     }
 
+    /// How what is kept of it differs from what is kept of `other`.
+    pub fn difference(&self, other: &Stored) -> Option<Difference> {
+        let is_thinned =
+            |it: &Stored| matches!(it, Stored::Sampled { sampling, .. } if sampling.is_thinned);
+        let (ours, theirs, exact) = (self.values()?, other.values()?, &Allowance::EXACT);
+        let difference = match (is_thinned(self), is_thinned(other)) {
+            (false, true) => Sampling::THINNED.apply(ours).compare(theirs, exact),
+            (true, false) => ours.compare(&Sampling::THINNED.apply(theirs), exact),
+            _ => ours.compare(theirs, exact),
+        };
+        Some(Difference { sampled: self.is_sampled(), ..difference? })
+    }
+
     /// Whether anything but floats differs between two stored outputs.
     fn disputes(&self, other: &Stored) -> bool {
-        let Some((ours, theirs)) = self.values().zip(other.values()) else { return false };
+        let Some((ours, _)) = self.values().zip(other.values()) else { return false };
         self.shape() != other.shape()
-            || ours.compare(theirs, &Allowance::EXACT).is_some_and(|difference| difference.discrete)
+            || self.difference(other).is_some_and(|difference| difference.discrete)
             || (!ours.may_hold_floats() && self.digest() != other.digest())
     }
 }
@@ -184,6 +195,10 @@ impl Records {
                 .map(|(key, record)| (key.clone(), Arc::clone(record)))
                 .collect(),
         )
+    }
+
+    pub fn has_samples(&self) -> bool {
+        self.0.values().flat_map(|record| record.values()).any(Stored::is_sampled)
     }
 
     /// The records that a cell is held to, nearest first; it needs to match one. A release that was

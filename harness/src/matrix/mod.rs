@@ -106,12 +106,7 @@ impl Subject {
             // The snapshot's baseline then stands in when values are proposed.
             snapshot.is_of(&case)
                 && !case.integers_follow_float_mode
-                && !snapshot
-                    .records
-                    .0
-                    .values()
-                    .flat_map(|record| record.values())
-                    .any(|stored| stored.is_sampled())
+                && !snapshot.records.has_samples()
                 && axes.baseline.profile_for(&case).is_none_or(|name| has(&name))
                 && selected.all(|profile| has(&profile.name))
         });

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::details::Draft;
 use super::{CaseResult, CellResult, Engine, Subject, document};
-use crate::build::Build;
+use crate::build::{Build, Product};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::execute::{Gpu, Outcome, digest_of};
+use crate::execute::{Gpu, Outcome, Outputs, digest_of};
 use crate::judge::{Evidence, Judge, Judgement};
 use crate::plan::Baseline;
 use crate::snapshot::{Changes, Store};
@@ -88,9 +88,12 @@ impl<'a> Progress<'a> {
         if let Some((gpu, root)) = gpu.zip(root) {
             (1..case.repeat).try_for_each(|_| self.run_again(gpu, root, false))?;
         }
+        let project = self.project_digest();
         let judge = |judge: &Judge| {
             let mut judgements = judge.judge();
-            snapshot.iter().for_each(|snapshot| snapshot.doubt_if_edited(case, &mut judgements));
+            snapshot
+                .iter()
+                .for_each(|snapshot| snapshot.doubt_if_edited(case, project, &mut judgements));
             (judgements, judge.remarks())
         };
         let (mut evidence, (mut judgements, mut remarks)) = self.with_judge(baseline, judge);
@@ -101,7 +104,7 @@ impl<'a> Progress<'a> {
         }
         let mut changes = snapshot
             .as_ref()
-            .map(|snapshot| Changes::gather(case, snapshot, &evidence, &judgements))
+            .map(|snapshot| Changes::gather(case, project, snapshot, &evidence, &judgements))
             .unwrap_or_default();
         if let Some(store) = store {
             store.propose(case, &mut changes)?;
@@ -111,6 +114,16 @@ impl<'a> Progress<'a> {
             document::describe(case, &evidence, &builds, judgements, changes, remarks);
         let draft = engine.keeps_details.then(|| Draft::new(case, &evidence, &builds, &mut cells));
         Ok((result, cells, draft))
+    }
+
+    /// Of the files that a project was built from.
+    fn project_digest(&self) -> Option<Digest> {
+        let inventory =
+            self.cells.iter().flatten().find_map(|(_, build, _)| match &build.product {
+                Ok(Product::Project(tree)) => tree.inventory.as_ref(),
+                _ => None,
+            })?;
+        Some(inventory.digest(self.runs.values().flatten().flatten().flat_map(Outputs::keys)))
     }
 
     fn with_judge<T>(&self, baseline: &Baseline, ask: impl Fn(&Judge) -> T) -> (Vec<Evidence>, T) {

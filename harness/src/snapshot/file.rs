@@ -48,26 +48,28 @@ pub(super) fn read(path: &Path) -> Result<Option<Contents>> {
     let body = file.as_text().ok_or("this is not a text snapshot").bad_input(path)?.to_string();
     // Blank lines in place of the header keep the line numbers in complaints right.
     let records = format::parse(path, "\n".repeat(header_end + 1) + &body)?;
-    let mut words = file.metadata().expression().unwrap_or_default().split(' ').skip(1).step_by(2);
-    let fingerprint = words.next().and_then(|word| word.parse().ok());
+    let words: Vec<&str> = file.metadata().expression().unwrap_or_default().split(' ').collect();
+    let after = |name| words.chunks_exact(2).find(|pair| pair[0] == name).map(|pair| pair[1]);
+    let [fingerprint, project] = ["case", "project"].map(|name| after(name)?.parse().ok());
     Ok(Some(Contents {
-        snapshot: Snapshot { fingerprint, records },
-        base: words.next().map(str::to_owned),
+        snapshot: Snapshot { fingerprint, project, records },
+        base: after("over").map(str::to_owned),
     }))
 }
 
-/// `over` is given for a proposal: the accepted records, which `records` include.
+/// `over` is given for a proposal: the accepted records, which `snapshot` includes.
 pub(super) fn write(
     path: &Path,
     case: &Case,
-    records: &Records,
+    Snapshot { project, records, .. }: &Snapshot,
     over: Option<&Records>,
 ) -> Result<()> {
     // JSON strings are YAML strings too.
     let description = serde_json::Value::from(case.about.as_str());
     let over = over.map(|accepted| format!(" over {}", base(accepted))).unwrap_or_default();
+    let project = project.map(|digest| format!(" project {digest}")).unwrap_or_default();
     let header = format!(
-        "---\ndescription: {description}\nexpression: case {}{over}\n{PROMISE}\n---\n",
+        "---\ndescription: {description}\nexpression: case {}{over}{project}\n{PROMISE}\n---\n",
         case.fingerprint
     );
     files::write_atomically(

@@ -12,7 +12,7 @@ use crate::judge::{Key, Record, Records, Site, Stored};
 use crate::suite::reader::{File, Node};
 use crate::suite::{BASE, Profile};
 use crate::text::{toml_key, toml_string};
-use crate::value::{Allowance, Array, ScalarType, Value};
+use crate::value::{Array, Sampling, ScalarType, Value};
 
 const FORMAT: u32 = 1;
 
@@ -34,11 +34,8 @@ pub(super) fn render(records: &Records) -> String {
     for (_, record, keys) in &groups {
         text += &format!("\n[[group]]\n{}", render_cells(keys));
         for (name, stored) in *record {
-            let first = groups[0].1.get(name).and_then(Stored::values);
-            let difference =
-                first.and_then(|first| stored.values()?.compare(first, &Allowance::EXACT));
-            let remark = difference.map(|mut difference| {
-                difference.sampled = stored.is_sampled();
+            let difference = groups[0].1.get(name).and_then(|first| stored.difference(first));
+            let remark = difference.map(|difference| {
                 format!(
                     "# Differs from the first group {}.\n",
                     difference.size(&name.escape_debug().to_string())
@@ -77,10 +74,12 @@ fn render_cells(keys: &[&Key]) -> String {
 
 fn render_output(stored: &Stored) -> String {
     let mut text = String::new();
-    if let Stored::Sampled { len, digest, non_finite, step, .. } = stored {
+    if let Stored::Sampled { len, digest, non_finite, sampling, .. } = stored {
+        let Sampling { step, is_thinned } = *sampling;
         text += &format!(
             "len = {len}\ndigest = \"{digest}\"\nnon_finite = \"{non_finite}\"\nstep = {step}\n"
         );
+        text += if is_thinned { "thinned = true\n" } else { "" };
     }
     let rows: Vec<String> = match stored.values() {
         None => return "inexact = true\n".to_owned(),
@@ -140,8 +139,17 @@ fn parse_key(row: &str, profile: String) -> Option<Key> {
 }
 
 fn parse_output(node: Node) -> Result<Stored> {
-    let table =
-        node.table(&["type", "values", "lines", "len", "digest", "non_finite", "step", "inexact"])?;
+    let table = node.table(&[
+        "type",
+        "values",
+        "lines",
+        "len",
+        "digest",
+        "non_finite",
+        "step",
+        "thinned",
+        "inexact",
+    ])?;
     if table.flag("inexact")? {
         return Ok(Stored::Open);
     }
@@ -162,7 +170,7 @@ fn parse_output(node: Node) -> Result<Stored> {
         len: table.need("len")?.integer()?,
         digest,
         non_finite: table.need("non_finite")?.parsed()?,
-        step,
+        sampling: Sampling { step, is_thinned: table.flag("thinned")? },
         samples: value,
     })
 }

@@ -18,6 +18,9 @@ use crate::suite::{Case, Verdict};
 pub struct Snapshot {
     /// The fingerprint of the case that they were recorded from.
     pub fingerprint: Option<Digest>,
+    /// The digest of a project's files at that time, if only samples are kept of some output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<Digest>,
     #[serde(with = "format")]
     pub records: Records,
 }
@@ -36,6 +39,7 @@ pub struct Changes {
 impl Changes {
     pub fn gather(
         case: &Case,
+        project: Option<Digest>,
         snapshot: &Snapshot,
         cells: &[Evidence],
         judgements: &[Judgement],
@@ -69,7 +73,9 @@ impl Changes {
             changes.refusal = snapshot.records.overlaid(&records).dispute(case).map(with_advice);
         }
         if is_wanted && changes.refusal.is_none() {
-            changes.proposed = Some(Snapshot { fingerprint: Some(case.fingerprint), records });
+            let (fingerprint, project) =
+                (Some(case.fingerprint), project.filter(|_| records.has_samples()));
+            changes.proposed = Some(Snapshot { fingerprint, project, records });
         }
         changes
     }
@@ -81,22 +87,45 @@ impl Snapshot {
         case.fingerprints().any(|own| self.fingerprint == Some(own))
     }
 
+    /// This, with the records of `newer` replacing or adding to its own.
+    fn overlaid(&self, newer: &Snapshot) -> Snapshot {
+        let records = self.records.overlaid(&newer.records);
+        Snapshot { project: newer.project.or(self.project), records, ..*self }
+    }
+
+    /// Nothing, if `newer` is of other files of the project.
+    fn unless_outdated_by(self, newer: &Snapshot) -> Snapshot {
+        let is_outdated = self.project.zip(newer.project).is_some_and(|(then, now)| then != now);
+        if is_outdated { Snapshot::default() } else { self }
+    }
+
     /// Samples stand for a whole output only while the case is the one that they were taken from: an
     /// edit changes every cell alike, so the baseline cannot show what lies between them.
-    pub fn doubt_if_edited(&self, case: &Case, judgements: &mut [Judgement]) {
+    pub fn doubt_if_edited(
+        &self,
+        case: &Case,
+        project: Option<Digest>,
+        judgements: &mut [Judgement],
+    ) {
+        let change = match (self.project, project) {
+            _ if !self.is_of(case) => "the case has been edited since",
+            (None, Some(_)) => "does not say which files the project had",
+            (Some(then), Some(now)) if then != now => "the project's files have changed since",
+            _ => return,
+        };
         let is_unseen = |finding: &&Finding| {
             matches!(finding.against, Reference::Snapshot(_))
                 && finding.difference.sampled
                 && !case.expect.contains_key(&finding.output)
         };
-        for judgement in judgements.iter_mut().filter(|_| !self.is_of(case)) {
+        for judgement in judgements {
             let found = judgement.findings.iter().find(is_unseen);
             let Some(finding) = found.filter(|_| judgement.verdict == Verdict::WithinTolerance)
             else {
                 continue;
             };
             let why = format!(
-                "`{}` differs from a snapshot that keeps only samples of it, and the case has been edited since",
+                "`{}` differs from a snapshot that keeps only samples of it, and {change}",
                 finding.output
             );
             (judgement.verdict, judgement.reason) = match &mut judgement.proposal {
@@ -151,12 +180,15 @@ impl Store {
     }
 
     /// What the case's `.snap.new` would change, unless the case or its snapshot has changed since.
-    fn pending(&self, case: &Case, accepted: &Records) -> Result<Option<Records>> {
+    fn pending(&self, case: &Case, accepted: &Snapshot) -> Result<Option<Snapshot>> {
         let is_current = |file: &file::Contents| {
-            file.snapshot.is_of(case) && file.base == Some(file::base(accepted))
+            file.snapshot.is_of(case) && file.base == Some(file::base(&accepted.records))
         };
         let pending = file::read(&self.pending_path(case))?.filter(is_current);
-        Ok(pending.map(|file| accepted.changed_by(&file.snapshot.records)))
+        Ok(pending.map(|file::Contents { snapshot, .. }| Snapshot {
+            records: accepted.records.changed_by(&snapshot.records),
+            ..snapshot
+        }))
     }
 
     /// Makes the `.snap.new` hold `pending` on top of `accepted`. Other tools accept that file
@@ -164,14 +196,14 @@ impl Store {
     fn set_pending(
         &self,
         case: &Case,
-        accepted: &Records,
-        pending: &Records,
+        accepted: &Snapshot,
+        pending: &Snapshot,
     ) -> Result<Option<String>> {
         let (path, merged) = (self.pending_path(case), accepted.overlaid(pending));
-        let is_change = !accepted.changed_by(pending).0.is_empty();
-        let dispute = is_change.then(|| merged.dispute(case)).flatten().map(with_advice);
+        let is_change = !accepted.records.changed_by(&pending.records).0.is_empty();
+        let dispute = is_change.then(|| merged.records.dispute(case)).flatten().map(with_advice);
         if is_change && dispute.is_none() {
-            file::write(&path, case, &merged, Some(accepted))?;
+            file::write(&path, case, &merged, Some(&accepted.records))?;
         } else if path.exists() {
             std::fs::remove_file(&path).cannot("remove", &path)?;
         }
@@ -186,10 +218,12 @@ impl Store {
             return Ok(());
         }
         let _lock = files::lock_folder(&self.0)?;
-        let accepted = self.read(case)?.records;
+        let accepted = self.read(case)?;
         let mut pending = self.pending(case, &accepted)?.unwrap_or_default();
-        pending.0.retain(|key, _| !changes.ran.contains(key));
-        pending.0.extend(changes.proposed.iter().flat_map(|proposed| proposed.records.0.clone()));
+        pending.records.0.retain(|key, _| !changes.ran.contains(key));
+        if let Some(proposed) = &changes.proposed {
+            pending = pending.unless_outdated_by(proposed).overlaid(proposed);
+        }
         if let Some(why) = self.set_pending(case, &accepted, &pending)? {
             (changes.proposed, changes.refusal) = (None, Some(why));
         }
@@ -203,18 +237,18 @@ impl Store {
         }
         let refuse = |why: &str| Error::Refused(format!("{}: {why}", case.name));
         let _lock = files::lock_folder(&self.0)?;
-        let accepted = self.read(case)?.records;
+        let accepted = self.read(case)?;
         let pending = self.pending(case, &accepted)?;
-        let new = proposed
-            .map_or(pending.as_ref(), |proposed| proposed.is_of(case).then_some(&proposed.records));
+        let new =
+            proposed.map_or(pending.as_ref(), |proposed| proposed.is_of(case).then_some(proposed));
         let new = new.ok_or_else(|| refuse("the case or its snapshot has been edited since these values were proposed; run it again"))?;
         let merged = accepted.overlaid(new);
-        if let Some(why) = merged.dispute(case) {
+        if let Some(why) = merged.records.dispute(case) {
             return Err(refuse(&with_advice(why)));
         }
         file::write(&self.path(case), case, &merged, None)?;
-        let mut rest = pending.clone().unwrap_or_default();
-        rest.0.retain(|key, _| !new.0.contains_key(key));
+        let mut rest = pending.clone().unwrap_or_default().unless_outdated_by(new);
+        rest.records.0.retain(|key, _| !new.records.0.contains_key(key));
         self.set_pending(case, &merged, &rest).map(|_| true)
     }
 }

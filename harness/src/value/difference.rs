@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::tally::Tally;
-use super::{Spread, Tolerance, Ulps};
+use super::{Sampling, Spread, Tolerance, Ulps};
 
 /// What a comparison lets pass.
 #[derive(Clone, Copy)]
@@ -14,8 +14,8 @@ pub struct Allowance<'a> {
     pub inexact: &'a (dyn Fn(usize) -> bool + Sync),
     /// Integers and words may differ freely.
     pub only_floats: bool,
-    /// What noise alone can do, and how many of its rows there are to each of the value's.
-    pub spread: Option<(&'a Spread, usize)>,
+    /// What noise alone can do, and which of its numbers the value has.
+    pub spread: Option<(&'a Spread, Sampling)>,
 }
 
 impl Allowance<'_> {

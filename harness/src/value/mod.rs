@@ -6,6 +6,7 @@ pub mod inputs;
 mod npy;
 mod numbers;
 pub mod reference;
+mod sampling;
 mod scalar;
 mod scale;
 mod sizes;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use array::{Array, Outline};
 pub use difference::{Allowance, Difference, Element, Grade, Place};
+pub use sampling::Sampling;
 pub use scalar::ScalarType;
 pub use spread::Spread;
 pub use tolerance::{FloatMode, Tolerance, Tolerances, Ulps};

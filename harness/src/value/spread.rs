@@ -1,6 +1,7 @@
 //! How far repeated runs of the same code lie apart, number by number.
 
-use super::{Value, text};
+use super::sampling::stride;
+use super::{Sampling, Value, text};
 
 /// Two runs differ by more than the range of a few others now and then, but not by this many times it.
 const MARGIN: f64 = 4.0;
@@ -62,6 +63,13 @@ impl Spread {
             self.ranges[other].min(in_proportion.max(LUCK * self.ranges[own]))
         });
         MARGIN * lent.fold(0.0, f64::max)
+    }
+
+    /// The same for a row and column of samples.
+    pub fn limit_of_sample(&self, sampling: Sampling, row: usize, column: usize) -> f64 {
+        let row = row * sampling.step;
+        let ends = self.starts.get(row..row + 2).filter(|_| sampling.is_thinned);
+        self.limit(row, column * ends.map_or(1, |ends| stride(ends[1] - ends[0])))
     }
 
     pub fn largest(&self) -> f64 {

@@ -90,8 +90,8 @@ impl<'a> Tally<'a> {
 
     /// Whether noise that was measured accounts for an error in a row and column.
     fn is_noise(&self, (index, column): (usize, usize), error: f64) -> bool {
-        self.allowance.spread.is_some_and(|(spread, step)| {
-            error > 0.0 && error <= spread.limit(index * step, column)
+        self.allowance.spread.is_some_and(|(spread, sampling)| {
+            error > 0.0 && error <= spread.limit_of_sample(sampling, index, column)
         })
     }
 

@@ -291,3 +291,31 @@ fn a_missing_library_is_named_and_nvrtc_is_a_front_end() {
         .run(&format!("run --toolchain {other},13.0 --profile debug,fast-math,lto"))
         .gives(1, verdicts);
 }
+
+#[test]
+fn an_edit_of_a_noisy_project_does_not_hide_between_its_snapshots_samples() {
+    let project = Project::new();
+    project.write("warpdiff.toml", "toolchains = ['13.0']");
+    let case = "project = '..'\nbuild = 'nvcc -c k.cu'\nrun = 'sh run.sh second'\nnoisy = true";
+    project.write("cases/sim.toml", format!("{case}\nprofiles = ['as-built', 'strict']"));
+    project.write("k.cu", "__global__ void k() {}");
+    // The second line is no sample. The third is noise.
+    project.write("run.sh", "echo 1.0; cat $1; echo 1.0000$$; yes 1.0 | head -2000; echo 7 > out");
+    project.write("second", "1.0\n");
+    project.write(".git/HEAD", "");
+    project.write(".gitignore", "local");
+    project.run("run").gives(1, "new new");
+    project.run("accept");
+
+    for name in ["out", "local", "README.md", "k.o"] {
+        project.write(name, "left here");
+    }
+    project.write("result.json", "{\n  \"format\": 1,\n  \"cells\": []\n}");
+    project.run("run").gives(0, "within-tolerance within-tolerance");
+    project.write("second", "2.0\n");
+    project.run("run").gives(1, "mismatch mismatch").says("the project's files have changed since");
+    project.run("pack -o sim.pack");
+    project.run("run --pack sim.pack").says("the project's files have changed since");
+    project.run("accept");
+    project.run("run").gives(0, "within-tolerance within-tolerance");
+}

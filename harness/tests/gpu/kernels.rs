@@ -10,6 +10,7 @@ pub fn all() -> Vec<Trial> {
         a_pack_for_another_gpu_is_refused,
         the_driver_compiles_jit_cells,
         one_wrong_element_among_millions_is_found,
+        a_large_buffer_is_judged_by_what_each_run_left,
         no_line_of_a_talkative_kernel_is_lost,
         an_answer_lets_a_partial_output_stay_unwritten,
     ]
@@ -38,30 +39,53 @@ fn the_driver_compiles_jit_cells(project: Project) {
     assert_eq!(ran.gives(0, "pass pass").column("executor")[0], "gpu");
 }
 
+/// The first size comes back through a window. At the second, the device says what has changed.
 fn one_wrong_element_among_millions_is_found(project: Project) {
     project.write(
         "k.cu",
         "__global__ void k(int* in, int* out) {
           const int i = blockIdx.x * blockDim.x + threadIdx.x;
+          if (i >= LEN) return;
           out[i] = in[i];
         #ifndef __CUDACC_DEBUG__
-          if (i == 2999999) WRONG;
+          if (i == LEN - 1) WRONG;
         #endif
         }",
     );
-    for (wrong, verdicts, words) in [
-        ("out[i] = 7", "pass mismatch", "out[2999999] = 7, baseline 2999999"),
-        ("in[i] = 7", "pass mismatch", "in[2999999] = 7, baseline 2999999"),
-        ("out[3072000] = 7", "inconclusive fault", "out[3072000] was written"),
+    for len in [3_072_000u32, 9_000_001] {
+        let (last, grid) = (len - 1, len.div_ceil(1024));
+        let top = last + (1 << 24);
+        for (wrong, verdicts, words) in [
+            ("out[i] += 1 << 24", "pass mismatch", format!("out[{last}] = {top}, baseline {last}")),
+            ("in[i] = 7", "pass mismatch", format!("in[{last}] = 7, baseline {last}")),
+            ("out[LEN] = 7", "inconclusive fault", format!("out[{len}] was written")),
+        ] {
+            let case = format!(
+                "sources = ['k.cu']\ndefines = ['WRONG={wrong}', 'LEN={len}']
+                launch = [{{ kernel = 'k', grid = {grid}, block = 1024, args = ['in', 'out'] }}]
+                buffers.in = {{ type = 'i32', len = {len}, range = {{}} }}
+                buffers.out = {{ type = 'i32', len = {len} }}"
+            );
+            project.write("k.toml", case);
+            project.run(&format!("check k.toml {TWO_CELLS}")).gives(1, verdicts).says(&words);
+        }
+    }
+}
+
+fn a_large_buffer_is_judged_by_what_each_run_left(project: Project) {
+    for (body, out, verdicts, words) in [
+        ("out[i] += 1", "fill = 1", "pass pass", "2 pass"),
+        ("if (i != 5) out[i] = 1", "partial = true", "pass pass", "2 pass"),
+        ("if (i != 5) out[i] = 1", "", "fault fault", "were never written; first: out[5]"),
+        ("out[i] = i == 5 ? clock() : 1", "", "nondeterministic nondeterministic", "out[5]"),
     ] {
-        let case = format!(
-            "sources = ['k.cu']\ndefines = ['WRONG={wrong}']
-            launch = [{{ kernel = 'k', grid = 3000, block = 1024, args = ['in', 'out'] }}]
-            buffers.in = {{ type = 'i32', len = 3072000, range = {{}} }}
-            buffers.out = {{ type = 'i32', len = 3072000 }}"
-        );
-        project.write("k.toml", case);
-        project.run(&format!("check k.toml {TWO_CELLS}")).gives(1, verdicts).says(words);
+        let start = "__global__ void k(int* out) { const int i = blockIdx.x * 1024 + threadIdx.x;";
+        project.write("k.cu", format!("{start} {body}; }}"));
+        let launch = "{ kernel = 'k', grid = 20000, block = 1024, args = ['out'] }";
+        let buffer = format!("[buffers.out]\ntype = 'i32'\nlen = 20480000\n{out}");
+        project.write("k.toml", format!("sources = ['k.cu']\nlaunch = [{launch}]\n{buffer}"));
+        let status = i32::from(verdicts != "pass pass");
+        project.run(&format!("check k.toml {TWO_CELLS}")).gives(status, verdicts).says(words);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Builds a project with its own build command, in a private copy, with a cell's toolchain in nvcc's place.
 
 mod gather;
+mod inventory;
 mod shim;
 mod toolkit;
 mod tree;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use inventory::Inventory;
 pub use shim::shim_if_asked;
 pub use tree::Private;
 
@@ -17,7 +19,7 @@ use super::{Failure, Halt, Job, Product};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::process::{Command, End};
-use crate::suite::{Case, Project, Verdict};
+use crate::suite::{Case, Kind, Project, Verdict};
 use crate::text::quote;
 use crate::toolchain::STAGE_VARIABLES;
 use crate::value::FloatMode;
@@ -41,6 +43,9 @@ pub struct Tree {
     /// The loosest that any of its files was compiled under.
     pub float_mode: Option<FloatMode>,
     pub id: Digest,
+    /// None in a pack from before there were any.
+    #[serde(default)]
+    pub inventory: Option<Arc<Inventory>>,
 }
 
 impl Tree {
@@ -128,6 +133,10 @@ impl Job<'_> {
         ));
         let private = Arc::new(Private::claim(id)?);
         let removed = tree::copy_sources(&case.folder, &private.tree(), &project.prebuilt)?;
+        let inventory = self.builder.inventories.get(case.name.clone(), || {
+            let Kind::Program(how) = &case.kind else { unreachable!("a project is a program") };
+            Inventory::of(&case.folder, how).map(Arc::new)
+        })?;
         let env = self.equip(&private)?;
         let mut built = Tree {
             private: Some(Arc::clone(&private)),
@@ -136,6 +145,7 @@ impl Job<'_> {
             sources: Vec::new(),
             float_mode: None,
             id,
+            inventory: Some(inventory),
         };
         let Some(build) = &project.build else { return Ok(Product::Project(built)) };
 

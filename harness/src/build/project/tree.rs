@@ -117,18 +117,23 @@ fn embeds_device_code(path: &Path) -> bool {
         && fs::read(path).is_ok_and(|bytes| SIGN.is_match(&bytes))
 }
 
-/// Copies the user's tree for a clean build. Returns the files that it left out for the device code in them.
-pub(super) fn copy_sources(from: &Path, to: &Path, prebuilt: &[Glob]) -> Result<Vec<PathBuf>> {
+/// Says whether a file or folder of the user's is no part of a copy.
+pub(super) fn left_out() -> Result<impl Fn(&Path) -> bool + use<>> {
     let own = [files::cache()?, files::home()?].map(|folder| folder.canonicalize().ok());
     // CMake's and Cargo's folders remember the compiler, and the path of the user's own tree.
-    let is_left_out = |entry: &DirEntry| {
-        let has = |name: &str| entry.path().join(name).exists();
-        [".git", "CMakeCache.txt", "CMakeFiles"].iter().any(|name| entry.file_name() == *name)
+    Ok(move |path: &Path| {
+        let has = |name: &str| path.join(name).exists();
+        [".git", "CMakeCache.txt", "CMakeFiles"].iter().any(|name| path.ends_with(name))
             || has("CMakeCache.txt")
             || (has("CACHEDIR.TAG") && !has("pyvenv.cfg"))
-            || own.iter().flatten().any(|folder| folder == entry.path())
-    };
-    copy_tree(from, to, Links::Copied, &|entry| !is_left_out(entry))?;
+            || own.iter().flatten().any(|folder| folder == path)
+    })
+}
+
+/// Copies the user's tree for a clean build. Returns the files that it left out for the device code in them.
+pub(super) fn copy_sources(from: &Path, to: &Path, prebuilt: &[Glob]) -> Result<Vec<PathBuf>> {
+    let is_left_out = left_out()?;
+    copy_tree(from, to, Links::Copied, &|entry| !is_left_out(entry.path()))?;
 
     let mut removed = Vec::new();
     let walk = WalkDir::new(to).sort_by_file_name().into_iter();

@@ -143,3 +143,21 @@ fn a_program_that_leaves_nothing_is_said_to_be_judged_by_its_exit_status() {
         assert!(!is_said(&case, &[("stdout", "")]));
     }
 }
+
+#[test]
+fn groups_differ_alike_whatever_the_judge_has_found_already() {
+    let mut cells = cells("13.0 debug 1.0, 13.0 O1 1.00001, 13.0 O2 1.01, 13.0 release 1.01~");
+    cells.push(Evidence { runs: cells[1].runs.clone(), ..cell("13.5 debug 0") });
+    cells.push(Evidence { runs: cells[2].runs.clone(), ..cell("13.5 O1 0") });
+    for keys in ["", "tolerance = { relative = 0.1 }", "expect = [1]"] {
+        let case = &case(&format!("{FLOATS}\n{keys}"));
+        let judgements =
+            Judge { case, snapshot: None, baseline: &Baseline::default(), cells: &cells }.judge();
+        assert_eq!(judgements[1].divergence.is_some(), keys.is_empty());
+        for (got, want) in (0..4).flat_map(|got| (0..4).map(move |want| (got, want))) {
+            let outputs = [got, want].map(|index: usize| cells[index].outputs().unwrap());
+            let between = |known| between_groups(case, outputs, "A".into(), known);
+            assert_eq!(between((&cells, &judgements)), between((&[], &[])), "{keys} {got} {want}");
+        }
+    }
+}

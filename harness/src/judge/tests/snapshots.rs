@@ -270,3 +270,56 @@ fn no_tolerance_covers_a_long_text_without_floats() {
     assert_eq!(verdict("n 7\n", "n 8\n"), Verdict::Mismatch);
     assert_eq!(verdict("n 7.0\n", "n 7.00001\n"), Verdict::WithinTolerance);
 }
+
+/// A short line, and then one of 10,000 long numbers, all 1 but for one.
+fn row(at: usize, number: &str) -> Value {
+    let usual = format!("1.{}", "0".repeat(30));
+    let numbers: Vec<&str> = (0..10_000).map(|it| if it == at { number } else { &usual }).collect();
+    Value::Text(format!("sum 2.5 of 7\nx = [{}]\n", numbers.join(", ")))
+}
+
+#[test]
+fn a_long_line_is_kept_as_samples_and_reported_by_its_own_columns() {
+    let stored = Stored::of(&Output::new(row(157, "5.0")));
+    let Some(Value::Text(kept)) = stored.values() else { panic!() };
+    assert!(
+        kept.starts_with("sum 2.5 of 7\nx = [1.0") && kept.ends_with("0 (of 10000 numbers)]\n")
+    );
+    assert!(kept.contains("0, 5.0, 1.") && kept.matches(", ").count() == 63);
+
+    for (at, number, site, verdict, place) in [
+        (314, "1.00001", "sm_120", Verdict::WithinTolerance, Place::Column(2, 315)),
+        (314, "2.0", "sm_120", Verdict::Mismatch, Place::Column(2, 315)),
+        (5, "1.00001", "sm_120", Verdict::WithinTolerance, Place::Digest),
+        (5, "1.00001", "gpu", Verdict::Mismatch, Place::Digest),
+        (5, "nan", "sm_120", Verdict::Mismatch, Place::Digest),
+        (9999, "1.0, 1.0", "sm_120", Verdict::Mismatch, Place::Column(2, 10_001)),
+    ] {
+        let cell = format!("13.0 debug 0 {site}");
+        let judgement = changed(FLOATS, row(0, "1.0"), &cell, row(at, number));
+        let found = judgement.findings[0].difference.first.place;
+        assert_eq!((judgement.verdict, found), (verdict, place), "{number}");
+    }
+}
+
+#[test]
+fn only_a_large_text_with_a_long_line_is_thinned() {
+    let is_sampled = |text: String| Stored::of(&Output::new(Value::Text(text))).is_sampled();
+    let limit = "1.5 ".repeat(64 << 10);
+    let narrow = format!("{}\n", "1.2345678 ".repeat(64)).repeat(500);
+    assert_eq!([limit.clone(), limit + " ", narrow].map(is_sampled), [false, true, false]);
+}
+
+#[test]
+fn a_line_that_was_recorded_whole_is_held_to_a_thinned_one_by_its_samples() {
+    let whole = Stored::Whole(Arc::new(row(157, "7")));
+    for (number, is_disputed) in [("7", false), ("8", true)] {
+        for order in [["12.9 O1 0", "13.0 O1 0"], ["13.0 O1 0", "12.9 O1 0"]] {
+            let mut records = record(&order.map(|cell| giving(cell, "out", row(157, number))));
+            records
+                .0
+                .insert(cell(order[0]).key(), Arc::new([("out".into(), whole.clone())].into()));
+            assert_eq!(records.dispute(&case(INTEGERS)).is_some(), is_disputed);
+        }
+    }
+}

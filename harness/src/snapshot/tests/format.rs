@@ -34,6 +34,7 @@ fn any_value() -> impl Strategy<Value = Value> {
     prop_oneof![
         (ty, bits, 1..120usize)
             .prop_map(|(ty, bits, copies)| Value::Array(Array::from_bits(ty, bits.repeat(copies)))),
+        Just(Value::Text(format!("{}\n", "1.25,".repeat(60_000)))),
         "(\\PC|[\\x00-\\x1f\\x7f\"\\\\ ]|\r\n|\n---\n){0,30}".prop_map(Value::Text),
     ]
 }
@@ -51,7 +52,8 @@ proptest! {
         let records = Records(values.into_iter().enumerate().map(record).collect());
         let (folder, case) = (tempfile::tempdir().unwrap(), case(OUT));
         let store = Store(folder.path().to_owned());
-        file::write(&store.path(&case), &case, &records, None).unwrap();
+        let snapshot = Snapshot { records: records.clone(), ..Snapshot::default() };
+        file::write(&store.path(&case), &case, &snapshot, None).unwrap();
         let read = store.read(&case).unwrap();
         prop_assert!(read.is_of(&case));
         prop_assert_eq!(digests(&read.records), digests(&records));
@@ -149,7 +151,7 @@ inexact = true
 #[test]
 fn a_proposal_survives_the_json_result() {
     let records = record(&cells("12.9 debug 1.5, 13.0 O1 2.5"));
-    let snapshot = Snapshot { fingerprint: Some(case(OUT).fingerprint), records };
+    let snapshot = Snapshot { fingerprint: Some(case(OUT).fingerprint), project: None, records };
     let read: Snapshot = serde_json::from_str(&serde_json::to_string(&snapshot).unwrap()).unwrap();
     assert_eq!((read.fingerprint, read.records.0), (snapshot.fingerprint, snapshot.records.0));
 }

@@ -1,5 +1,6 @@
 //! What runs propose, and what `accept` records.
 
+use crate::digest::Digest;
 use crate::judge::{Evidence, Judge, Records};
 use crate::plan::Baseline;
 use crate::snapshot::{Changes, Store};
@@ -10,6 +11,7 @@ use crate::value::ScalarType;
 
 struct Suite {
     case: Case,
+    project: Option<Digest>,
     store: Store,
     _folder: tempfile::TempDir,
 }
@@ -17,7 +19,12 @@ struct Suite {
 impl Suite {
     fn new(keys: &str) -> Suite {
         let folder = tempfile::tempdir().unwrap();
-        Suite { case: case(keys), store: Store(folder.path().join("snapshots")), _folder: folder }
+        Suite {
+            case: case(keys),
+            project: None,
+            store: Store(folder.path().join("snapshots")),
+            _folder: folder,
+        }
     }
 
     /// One whose snapshot holds these cells.
@@ -34,9 +41,9 @@ impl Suite {
         let snapshot = self.store.read(case).unwrap();
         let mut judgements =
             Judge { case, snapshot: Some(&snapshot.records), baseline, cells }.judge();
-        snapshot.doubt_if_edited(case, &mut judgements);
+        snapshot.doubt_if_edited(case, self.project, &mut judgements);
         let verdicts = judgements.iter().map(|judgement| judgement.verdict).collect();
-        (verdicts, Changes::gather(case, &snapshot, cells, &judgements))
+        (verdicts, Changes::gather(case, self.project, &snapshot, cells, &judgements))
     }
 
     fn propose(&self, mut changes: Changes) -> Changes {
@@ -221,14 +228,55 @@ fn the_same_bits_are_accepted_as_another_type() {
     assert_eq!(suite.judge(&unsigned).0, [Verdict::Pass]);
 }
 
+/// Two cells of `release` whose long output is `step` above one in an element that is no sample.
+fn long_run(release: &str, len: u64, step: u64, site: &str) -> [Evidence; 2] {
+    let value =
+        || array(ScalarType::F32, (0..len).map(|at| 0x3f80_0000 + step * u64::from(at == 5)));
+    ["debug", "O1"].map(|profile| giving(&format!("{release} {profile} 0 {site}"), "out", value()))
+}
+
+#[test]
+fn samples_pass_nothing_once_a_projects_files_have_changed() {
+    let (within, mismatch) = (Verdict::WithinTolerance, Verdict::Mismatch);
+    for (len, then, now, verdict) in [
+        (2000, Some(1), Some(1), within),
+        (2000, Some(1), Some(2), mismatch),
+        (2000, None, Some(1), mismatch),
+        (2000, Some(1), None, within),
+        (1000, Some(1), Some(2), within),
+    ] {
+        let mut suite = Suite::new(&format!("noisy = true\n{FLOATS}"));
+        suite.project = then.map(|files| Digest::of(&files));
+        suite.propose(suite.judge(&long_run("13.0", len, 0, "gpu")).1);
+        assert_eq!(suite.accept(), Ok(true));
+        assert_eq!(
+            suite.store.read(&suite.case).unwrap().project,
+            suite.project.filter(|_| len > 1024)
+        );
+
+        suite.project = now.map(|files| Digest::of(&files));
+        let (verdicts, changes) = suite.judge(&long_run("13.0", len, 1, "gpu"));
+        assert_eq!(verdicts, [verdict; 2], "{len} {then:?} {now:?}");
+        assert_eq!(suite.accept_from(&changes), Ok(verdict == mismatch));
+        assert_eq!(suite.judge(&long_run("13.0", len, 2, "gpu")).0, [within; 2]);
+    }
+}
+
+#[test]
+fn proposals_merge_only_while_a_projects_files_are_the_same() {
+    for (later, cells) in [(1, 4), (2, 2)] {
+        let mut suite = Suite::new(FLOATS);
+        for (release, files) in [("12.9", 1), ("13.0", later)] {
+            suite.project = Some(Digest::of(&files));
+            suite.propose(suite.judge(&long_run(release, 2000, 0, "gpu")).1);
+        }
+        assert_eq!((suite.accept(), suite.recorded().0.len()), (Ok(true), cells));
+    }
+}
+
 #[test]
 fn samples_pass_nothing_once_the_case_has_been_edited() {
-    // Both cells are a step above the snapshot in one element.
-    let run = |len: u64, step: u64, site: &str| {
-        let value =
-            || array(ScalarType::F32, (0..len).map(|at| 0x3f80_0000 + step * u64::from(at == 5)));
-        ["debug", "O1"].map(|profile| giving(&format!("13.0 {profile} 0 {site}"), "out", value()))
-    };
+    let run = |len, step, site| long_run("13.0", len, step, site);
     let keys = format!("noisy = true\n{FLOATS}");
     for (len, is_edited, site, verdict) in [
         (2000, false, "gpu", Verdict::WithinTolerance),
