@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::ScalarType::{self, F32, F64};
+use super::ScalarType;
 use super::inputs::Rule;
 use super::scale::Scale;
 use crate::digest::Digest;
@@ -131,15 +131,13 @@ impl Array {
     }
 
     pub(super) fn scale(&self, scale: Scale) -> f64 {
-        fn every<const SIZE: usize>(bytes: &[u8], step: usize) -> impl Iterator<Item = u64> {
-            bytes.as_chunks::<SIZE>().0.iter().step_by(step).map(|element| load(element))
-        }
         let (ty, len, bytes) = (self.ty, self.len, self.bytes());
-        // A type that is a constant gets a loop of its own.
+        let (singles, doubles) = (bytes.as_chunks().0, bytes.as_chunks().0);
+        // The common types get loops of their own.
         *self.shared.scales[scale as usize].get_or_init(|| match ty {
-            F32 => scale.of(len, |step| every::<4>(bytes, step).map(|bits| F32.to_f64(bits))),
-            F64 => scale.of(len, |step| every::<8>(bytes, step).map(f64::from_bits)),
-            _ => scale.of(len, |step| self.iter().step_by(step).map(|bits| ty.to_f64(bits))),
+            ScalarType::F32 => scale.of(len, |index| f32::from_le_bytes(singles[index]).into()),
+            ScalarType::F64 => scale.of(len, |index| f64::from_le_bytes(doubles[index])),
+            _ => scale.of(len, |index| ty.to_f64(self.get(index))),
         })
     }
 

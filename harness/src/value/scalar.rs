@@ -111,8 +111,8 @@ impl ScalarType {
     /// The value of an integer element.
     #[inline]
     pub fn to_integer(self, bits: u64) -> i128 {
-        let negative = self.is_signed() && bits & self.sign_bit() != 0;
-        i128::from(bits) - if negative { i128::from(self.mask()) + 1 } else { 0 }
+        let spare = 64 - 8 * self.size();
+        if self.is_signed() { ((bits << spare) as i64 >> spare).into() } else { bits.into() }
     }
 
     /// The element for an integer, if the type can hold it.
@@ -129,8 +129,8 @@ impl ScalarType {
     #[inline(always)]
     pub fn to_f64(self, bits: u64) -> f64 {
         match self {
-            F16 => f16::from_bits(bits as u16).to_f64(),
-            Bf16 => bf16::from_bits(bits as u16).to_f64(),
+            F16 => f16::from_bits(bits as u16).to_f32_const().into(),
+            Bf16 => bf16::from_bits(bits as u16).to_f32().into(),
             F32 => f32::from_bits(bits as u32).into(),
             F64 => f64::from_bits(bits),
             _ if self.is_signed() => self.to_integer(bits) as i64 as f64,

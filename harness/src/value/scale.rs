@@ -1,7 +1,9 @@
 //! How large the numbers of a reference's array or column are, for the tolerances that depend on that.
 
+use std::ops::Range;
+
 /// Enough samples to bracket a median closely.
-const SAMPLES: usize = 1 << 14;
+const SAMPLES: usize = 1 << 15;
 
 /// Both leave out what is not finite.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -13,44 +15,50 @@ pub(super) enum Scale {
 }
 
 impl Scale {
-    /// `numbers` gives every so manyth of the reference's `len` numbers.
-    pub fn of<N: Iterator<Item = f64>>(self, len: usize, numbers: impl Fn(usize) -> N) -> f64 {
-        let sizes = |step| numbers(step).map(f64::abs).filter(|x| x.is_finite());
+    /// Of `len` numbers, which `number` gives by index.
+    pub fn of(self, len: usize, number: impl Fn(usize) -> f64) -> f64 {
+        let size = |index| number(index).abs();
         match self {
-            Scale::Median => median(len, |step| sizes(step).filter(|x| *x != 0.0)),
+            Scale::Median => median(len, |index| size(index).to_bits()).map_or(0.0, f64::from_bits),
             Scale::Norm => {
+                let sizes = || (0..len).map(size).filter(|x| x.is_finite());
                 let larger = |(count, largest): (usize, f64), x| (count + 1, largest.max(x));
-                let (count, largest) = sizes(1).fold((0, 0.0), larger);
+                let (count, largest) = sizes().fold((0, 0.0), larger);
                 if largest == 0.0 {
                     return 0.0;
                 }
                 // As shares of the largest, squares neither overflow nor vanish.
-                let squares: f64 = sizes(1).map(|x| (x / largest).powi(2)).sum();
+                let squares: f64 = sizes().map(|x| (x / largest).powi(2)).sum();
                 largest * (squares / count as f64).sqrt()
             }
         }
     }
 }
 
-/// Samples say roughly where it lies, so that only the sizes near there need be kept and ordered.
-fn median<N: Iterator<Item = f64>>(len: usize, sizes: impl Fn(usize) -> N) -> f64 {
-    let within = |[least, most]: [f64; 2]| {
+/// Sizes are ordered as their bits are. Samples say roughly where the median lies, so that only the
+/// sizes near there need be kept.
+fn median(len: usize, size: impl Fn(usize) -> u64) -> Option<u64> {
+    const COUNTED: Range<u64> = 1..f64::INFINITY.to_bits();
+    // One comparison does for both ends.
+    let is_in = |range: Range<u64>, x: u64| x.wrapping_sub(range.start) < range.end - range.start;
+    let within = |near: Range<u64>| {
         let (mut count, mut below, mut kept) = (0usize, 0, Vec::new());
-        sizes(1).for_each(|x| {
-            (count, below) = (count + 1, below + usize::from(x < least));
-            // As bits, one comparison does for both ends, and its branch is seldom taken.
-            if x.to_bits().wrapping_sub(least.to_bits()) <= most.to_bits() - least.to_bits() {
-                kept.push(x.to_bits());
+        for x in (0..len).map(&size) {
+            count += usize::from(is_in(COUNTED, x));
+            below += usize::from(is_in(1..near.start, x));
+            if is_in(near.clone(), x) {
+                kept.push(x);
             }
-        });
+        }
         let rank = (count.checked_sub(1)? / 2).checked_sub(below).filter(|at| *at < kept.len())?;
-        Some(f64::from_bits(*kept.select_nth_unstable(rank).1))
+        Some(*kept.select_nth_unstable(rank).1)
     };
-    let near = || {
-        let mut samples: Vec<f64> = sizes((len / SAMPLES) | 1).collect();
-        samples.sort_unstable_by(f64::total_cmp);
+    let guess = || {
+        let samples = (0..len).step_by((len / SAMPLES) | 1).map(&size);
+        let mut samples: Vec<u64> = samples.filter(|x| is_in(COUNTED, *x)).collect();
+        samples.sort_unstable();
         let at = |percent: usize| samples.get(samples.len() * percent / 100).copied();
-        within([at(48)?, at(52)?])
+        within(at(49)?..at(51)? + 1)
     };
-    (len > SAMPLES).then(near).flatten().or_else(|| within([0.0, f64::MAX])).unwrap_or(0.0)
+    (len > SAMPLES).then(guess).flatten().or_else(|| within(COUNTED))
 }

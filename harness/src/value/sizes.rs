@@ -1,8 +1,9 @@
 //! How far apart elements are: a pair, or a block of pairs at the speed of memory. Nothing here
 //! branches on a value, so that the compiler can put the block in vector registers.
 
+use super::ScalarType::{self, *};
 use super::array::load;
-use super::{ScalarType, Tolerance, Ulps};
+use super::{Tolerance, Ulps};
 
 /// An element and its reference.
 #[derive(Clone, Copy)]
@@ -99,14 +100,18 @@ impl Sizes {
 pub(super) fn of_block(ty: ScalarType, blocks: [&[u8]; 2], limits: Tolerance) -> (Sizes, bool) {
     // A type that is a constant gets a loop of its own.
     match ty {
-        ScalarType::F32 => fold::<4>(ScalarType::F32, blocks, limits),
-        ScalarType::F64 => fold::<8>(ScalarType::F64, blocks, limits),
-        _ => match ty.size() {
-            1 => fold::<1>(ty, blocks, limits),
-            2 => fold::<2>(ty, blocks, limits),
-            4 => fold::<4>(ty, blocks, limits),
-            _ => fold::<8>(ty, blocks, limits),
-        },
+        Bool | U8 => fold::<1>(U8, blocks, limits),
+        I8 => fold::<1>(I8, blocks, limits),
+        U16 => fold::<2>(U16, blocks, limits),
+        I16 => fold::<2>(I16, blocks, limits),
+        U32 => fold::<4>(U32, blocks, limits),
+        I32 => fold::<4>(I32, blocks, limits),
+        U64 => fold::<8>(U64, blocks, limits),
+        I64 => fold::<8>(I64, blocks, limits),
+        F16 => fold::<2>(F16, blocks, limits),
+        Bf16 => fold::<2>(Bf16, blocks, limits),
+        F32 => fold::<4>(F32, blocks, limits),
+        F64 => fold::<8>(F64, blocks, limits),
     }
 }
 

@@ -109,9 +109,7 @@ fn column_scales<'a>(lines: &[&'a str], scale: Scale) -> HashMap<Vec<&'a str>, V
     }
     let scales = |(words, table): (Vec<&'a str>, Vec<f64>)| {
         let width = words.len() - 1;
-        let column = |at: usize| {
-            scale.of(table.len() / width, |step| table[at..].iter().copied().step_by(width * step))
-        };
+        let column = |at: usize| scale.of(table.len() / width, |row| table[row * width + at]);
         let scales = (0..width).map(column).collect();
         (words, scales)
     };

@@ -177,7 +177,7 @@ proptest! {
         most in proptest::sample::select(vec!["3", "1000000"]),
         sampled in proptest::sample::select(vec![None, Some(0.0), Some(1e-9), Some(1e9), Some(f64::NAN)]),
     ) {
-        let numbers = inputs::random(I32, 40_000, seed, Some(("-2", most))).unwrap();
+        let numbers = inputs::random(I32, 70_000, seed, Some(("-2", most))).unwrap();
         let number = |(at, bits)| sampled.filter(|_| at % 3 == 0).unwrap_or(I32.to_f64(bits));
         let numbers: Vec<f64> = numbers.iter().enumerate().map(number).collect();
         let mut sizes: Vec<f64> = numbers.iter().map(|x| x.abs()).filter(|x| *x > 0.0).collect();
