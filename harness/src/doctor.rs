@@ -50,6 +50,8 @@ pub fn examine(config: &Config) -> Result<Vec<Item>> {
     let found = Toolchain::find_all()?;
     let mut items = vec![cpp_compiler(&found), python(), conda()];
     items.extend(installed(&found, config));
+    let refused = |why| absent("nvcc", why, "move or remove it; until then it is passed over");
+    items.extend(Toolchain::refusals()?.into_iter().map(refused));
     items.extend(wanted(&found, config));
     items.extend(gpu(&found)?);
     let cache = Allowance::read()?;

@@ -71,7 +71,7 @@ fn list(json: Option<&Path>) -> Result<()> {
     let found = Toolchain::find_all()?;
     found.iter().for_each(|toolchain| Terminal::print(&row(toolchain)));
     if found.is_empty() {
-        Terminal::print("no nvcc was found; `warpdiff toolchain install latest` gets one");
+        Terminal::print(&Toolchain::why_none()?);
     }
     let Some(path) = json else { return Ok(()) };
     let entries = found.iter().map(|toolchain| {

@@ -224,9 +224,7 @@ fn in_order(mut wanted: Vec<Wanted>) -> Result<Vec<Wanted>> {
     }
     wanted.dedup_by_key(|wanted| wanted.release());
     if wanted.is_empty() {
-        return Err(Error::Machine(
-            "no nvcc was found; `warpdiff toolchain install latest` gets one".to_owned(),
-        ));
+        return Err(Error::Machine(Toolchain::why_none()?));
     }
     Ok(wanted)
 }

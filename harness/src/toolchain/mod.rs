@@ -8,6 +8,7 @@ mod install;
 mod library;
 mod stage;
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -53,7 +54,7 @@ pub struct Toolchain {
 impl Toolchain {
     /// Identifies the nvcc at `path`, or in the toolkit folder at `path`.
     pub fn at(path: &Path) -> Result<Toolchain> {
-        let nvcc = if path.is_dir() { path.join("bin/nvcc") } else { path.to_owned() };
+        let nvcc = nvcc_in(path);
         let mut resolved = nvcc.canonicalize().cannot("find", &nvcc)?;
         // A link to a launcher such as ccache works only under its own name.
         if resolved.file_name() != nvcc.file_name()
@@ -116,34 +117,7 @@ impl Toolchain {
 
     /// The same, less those of our own installs whose release is not wanted. Asking each takes time.
     pub fn find(is_wanted: impl Fn(Release) -> bool) -> Result<Vec<Arc<Toolchain>>> {
-        let within = |folder: &Path, prefix: &str| {
-            let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-            let named = entries.filter(|entry| {
-                let name = entry.file_name().to_string_lossy().into_owned();
-                name.starts_with(prefix) && !name.starts_with('.')
-            });
-            named.map(|entry| entry.path()).collect::<Vec<_>>()
-        };
-        // For one release the first place wins, and our own installs are known to work.
-        let mut places = within(&install::folder()?, "");
-        let named = |place: &PathBuf| place.file_name()?.to_str()?.parse().ok();
-        places.retain(|place| named(place).is_none_or(&is_wanted));
-        places.extend(which::which_all("nvcc").into_iter().flatten());
-        places.extend(
-            ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"]
-                .iter()
-                .filter_map(std::env::var_os)
-                .map(PathBuf::from),
-        );
-        places.extend(
-            ["/usr/local", "/opt"].iter().flat_map(|folder| within(Path::new(folder), "cuda")),
-        );
-        for sdk in within(Path::new("/opt/nvidia/hpc_sdk"), "Linux")
-            .iter()
-            .flat_map(|host| within(host, ""))
-        {
-            places.extend(within(&sdk.join("cuda"), "1"));
-        }
+        let places = places(is_wanted)?;
         let mut found: Vec<Toolchain> = crate::spans::map(places, |place| Toolchain::at(&place))
             .into_iter()
             .flatten()
@@ -152,6 +126,22 @@ impl Toolchain {
         found.sort_by_key(|toolchain| toolchain.release);
         found.dedup_by_key(|toolchain| toolchain.release);
         Ok(found.into_iter().map(Arc::new).collect())
+    }
+
+    /// Why each nvcc that a search comes upon, and passes over, cannot be used.
+    pub fn refusals() -> Result<Vec<String>> {
+        let present = places(|_| true)?.into_iter().filter(|place| nvcc_in(place).is_file());
+        let errors = crate::spans::map(present.collect(), |place| Toolchain::at(&place).err());
+        crate::process::check_interrupt()?;
+        Ok(Vec::from_iter(BTreeSet::from_iter(errors.iter().flatten().map(Error::to_string))))
+    }
+
+    /// What to say when a search gives none.
+    pub fn why_none() -> Result<String> {
+        let refusals = Toolchain::refusals()?;
+        let kind = if refusals.is_empty() { "nvcc" } else { "usable nvcc" };
+        let advice = format!("no {kind} was found; `warpdiff toolchain install latest` gets one");
+        Ok([vec![advice], refusals].concat().join("\n"))
     }
 
     /// A command for this nvcc that takes no flags from the environment.
@@ -194,6 +184,41 @@ impl Toolchain {
         let folders = [root.join("lib64"), target_folder(root).join("lib")];
         folders.into_iter().filter(|folder| folder.join("libcudadevrt.a").exists()).collect()
     }
+}
+
+/// Where there may be an nvcc or a toolkit.
+fn places(is_wanted: impl Fn(Release) -> bool) -> Result<Vec<PathBuf>> {
+    let within = |folder: &Path, prefix: &str| {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        let named = entries.filter(|entry| {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            name.starts_with(prefix) && !name.starts_with('.')
+        });
+        named.map(|entry| entry.path()).collect::<Vec<_>>()
+    };
+    // For one release the first place wins, and our own installs are known to work.
+    let mut places = within(&install::folder()?, "");
+    let named = |place: &PathBuf| place.file_name()?.to_str()?.parse().ok();
+    places.retain(|place| named(place).is_none_or(&is_wanted));
+    places.extend(which::which_all("nvcc").into_iter().flatten());
+    places.extend(
+        ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"]
+            .iter()
+            .filter_map(std::env::var_os)
+            .map(PathBuf::from),
+    );
+    places
+        .extend(["/usr/local", "/opt"].iter().flat_map(|folder| within(Path::new(folder), "cuda")));
+    for sdk in
+        within(Path::new("/opt/nvidia/hpc_sdk"), "Linux").iter().flat_map(|host| within(host, ""))
+    {
+        places.extend(within(&sdk.join("cuda"), "1"));
+    }
+    Ok(places)
+}
+
+fn nvcc_in(place: &Path) -> PathBuf {
+    if place.is_dir() { place.join("bin/nvcc") } else { place.to_owned() }
 }
 
 fn root_of(nvcc: &Path) -> &Path {
