@@ -42,19 +42,33 @@ struct WarpdiffWatch {
 __attribute__((constructor)) void warpdiff_watch() { static thread_local WarpdiffWatch watch; }
 }  // namespace
 
-// Thrust and CUB take the last error at each call and drop it, whoever's it was. Device code may
-// call this too, and the host's pass reads that code.
-#pragma nv_exec_check_disable
-extern "C" inline __host__ __device__ cudaError_t warpdiff_take_last_error() {
-  return WarpdiffWatch::note(cudaGetLastError());
+extern "C" {
+cudaError_t warpdiff_real_last_error() __asm__("cudaGetLastError");
+cudaError_t warpdiff_real_reset() __asm__("cudaDeviceReset");
+
+// Thrust and CUB take the last error at each call and drop it, whoever's it was.
+inline cudaError_t warpdiff_take_last_error() {
+  return WarpdiffWatch::note(warpdiff_real_last_error());
 }
-#define cudaGetLastError warpdiff_take_last_error
 
 // A reset forgets a kernel's fault.
-extern "C" inline cudaError_t warpdiff_reset() {
+inline cudaError_t warpdiff_reset() {
   WarpdiffWatch::note(cudaPeekAtLastError());
   WarpdiffWatch::note(cudaDeviceSynchronize());
-  return cudaDeviceReset();
+  return warpdiff_real_reset();
 }
-#define cudaDeviceReset warpdiff_reset
+
+// These bodies serve only for inlining, and define no symbol. Unlike macros, they leave the names
+// free for the project's own. A macro from its command line has taken the name already.
+#ifndef cudaGetLastError
+extern inline __attribute__((gnu_inline, always_inline)) cudaError_t cudaGetLastError() {
+  return warpdiff_take_last_error();
+}
+#endif
+#ifndef cudaDeviceReset
+extern inline __attribute__((gnu_inline, always_inline)) cudaError_t cudaDeviceReset() {
+  return warpdiff_reset();
+}
+#endif
+}
 #endif
