@@ -4,22 +4,43 @@ use std::collections::{BTreeSet, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use super::lookups::Lookups;
 use crate::digest::Digest;
 use crate::files;
 use crate::memo::Memo;
+use crate::suite::Flags;
+
+/// Variables that hold folders to search for headers.
+pub(super) const INCLUDE_VARIABLES: [&str; 3] = ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"];
 
 #[derive(Debug, Default, PartialEq, Eq, Hash, Clone, Serialize, Deserialize)]
 pub(super) struct Dependencies {
     files: Vec<PathBuf>,
     /// The user's folders that were searched. A header that appears in one can hide another.
     folders: BTreeSet<PathBuf>,
-    /// Headers that `__has_include` asked about, which need not exist.
-    probed: Vec<PathBuf>,
+    /// Places of which it matters only whether a header is there.
+    probed: BTreeSet<PathBuf>,
+}
+
+impl Dependencies {
+    fn watch(&mut self, lookups: &Lookups) {
+        // A header may also be installed among the toolkit's or the system's.
+        let above = self.files.iter().flat_map(|path| path.ancestors().skip(1));
+        let is_root = |folder: &&Path| folder.ends_with("include") || folder.ends_with("cccl");
+        let own = above.filter(is_root).chain([Path::new("/usr/local/include")]);
+        let roots: BTreeSet<_> = own.chain(self.folders.iter().map(PathBuf::as_path)).collect();
+        self.probed = joined(&roots, &lookups.probed);
+        self.folders.extend(joined(&self.folders, &lookups.climbs));
+    }
+}
+
+fn joined(folders: &BTreeSet<impl AsRef<Path>>, names: &BTreeSet<String>) -> BTreeSet<PathBuf> {
+    folders.iter().flat_map(|folder| names.iter().map(|name| folder.as_ref().join(name))).collect()
 }
 
 /// Reads each file and folder once.
@@ -28,32 +49,32 @@ pub(super) struct Disk {
     /// Files under it are named by their contents.
     generated: PathBuf,
     contents: Memo<PathBuf, Option<Digest>>,
+    presence: Memo<PathBuf, bool>,
     listings: Memo<PathBuf, Arc<Vec<OsString>>>,
     states: Memo<Dependencies, Option<Digest>>,
 }
 
 impl Disk {
     pub fn new(generated: PathBuf) -> Disk {
-        let (contents, listings, states) = Default::default();
-        Disk { started: SystemTime::now(), generated, contents, listings, states }
+        let (contents, presence, listings, states) = Default::default();
+        Disk { started: SystemTime::now(), generated, contents, presence, listings, states }
     }
 
-    /// The dependencies in a Makefile rule, from a compile in `folder` that searched `include` too.
-    /// None if a file changed after this process began, since the compiler may have seen either text,
-    /// or if the rule cannot be whole.
+    /// The dependencies in a Makefile rule, from a compile in `folder`. None if a file changed after
+    /// this process began, since the compiler may have seen either text, or if they cannot be whole.
     pub fn settled(
         &self,
         rule: &str,
         folder: &Path,
-        include: &[PathBuf],
+        flags: &Flags,
         toolkit: &Path,
     ) -> Option<Dependencies> {
-        static PROBE: LazyLock<regex::Regex> =
-            LazyLock::new(|| crate::text::pattern(r#"__has_include\w*\s*\(\s*["<]([^">]+)"#));
-        let mut found = Dependencies {
-            folders: include.iter().map(|path| folder.join(path)).collect(),
-            ..Default::default()
-        };
+        let mut found = Dependencies::default();
+        found.folders.extend(flags.include_folders().iter().map(|path| folder.join(path)));
+        for list in INCLUDE_VARIABLES.iter().filter_map(std::env::var_os) {
+            found.folders.extend(std::env::split_paths(&list).map(|path| folder.join(path)));
+        }
+        let mut lookups = Lookups::of_flags(flags)?;
         for path in prerequisites(rule).into_iter().map(|name| folder.join(name)) {
             let file = path.metadata().ok()?;
             let changed = SystemTime::UNIX_EPOCH
@@ -74,12 +95,13 @@ impl Disk {
                 if text.contains(".incbin") {
                     return None;
                 }
-                found
-                    .probed
-                    .extend(PROBE.captures_iter(&text).map(|probe| PathBuf::from(&probe[1])));
+                lookups.add(&text)?;
             }
             found.files.push(path);
         }
+        found.watch(&lookups);
+        // A forced header is looked for in the compiler's own folder first.
+        found.probed.extend(flags.forced_headers().iter().map(|name| folder.join(name)));
         (!found.files.is_empty()).then_some(found)
     }
 
@@ -93,8 +115,9 @@ impl Disk {
                 });
                 bytes.extend_from_slice(digest?.as_bytes());
             }
-            let paths = || dependencies.files.iter().chain(&dependencies.probed);
-            let names: HashSet<&OsStr> = paths().flat_map(|path| path.iter()).collect();
+            let is_there = |path: &PathBuf| self.presence.get(path.clone(), || path.is_file());
+            bytes.extend(dependencies.probed.iter().map(|path| u8::from(is_there(path))));
+            let names = dependencies.files.iter().flat_map(|path| path.iter()).collect();
             for folder in &dependencies.folders {
                 self.add_namesakes(folder, &names, 0, &mut bytes);
             }

@@ -8,6 +8,7 @@ mod depends;
 mod failure;
 mod host;
 mod kernel;
+mod lookups;
 mod nvrtc;
 mod program;
 mod project;

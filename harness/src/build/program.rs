@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use regex::Regex;
 
 use super::cache::Made;
-use super::step::{Reads, Step, Tool};
+use super::step::{Reads, Runner, Step, Tool};
 use super::{Executable, Failure, Halt, Job, Product};
 use crate::generate;
 use crate::suite::{Verdict, is_prebuilt};
@@ -43,7 +43,8 @@ impl Job<'_> {
         let marked = ["-c", FOUND_NECESSARY];
         let mut sources = self.case.sources.iter().filter(|source| !is_prebuilt(source));
         let is_known = sources.all(|source| {
-            with_rdc.runner().cached(&with_rdc.object_step(source, &marked)).is_some()
+            with_rdc
+                .with_object_step(source, &marked, |runner, step| runner.cached(&step).is_some())
         });
         if !is_known || self.case.sources.iter().all(is_prebuilt) {
             match self.executable(&["-c"]) {
@@ -55,18 +56,29 @@ impl Job<'_> {
         (command(&with_rdc), with_rdc.executable(&marked).map(|(product, _)| product))
     }
 
-    fn object_step(&self, source: &str, action: &[&str]) -> Step<'_> {
+    /// Gives `then` the step that compiles a source, and a runner with that source's own flags.
+    fn with_object_step<T>(
+        &self,
+        source: &str,
+        action: &[&str],
+        then: impl FnOnce(Runner, Step) -> T,
+    ) -> T {
         let pin = self.case.pinned().iter().find(|(glob, _)| glob.matches(source.as_ref()));
         let flags = pin.map_or(self.recipe.flags.clone(), |(_, profile)| {
             let linkage = self.recipe.flags.is_relocatable().then(|| "-rdc=true".to_owned());
             let own = [&self.case.flags[..], &profile.flags, &profile.host_flags].concat();
-            self.recipe.toolchain.flags(own.into_iter().chain(linkage))
+            self.recipe
+                .toolchain
+                .flags(own.into_iter().chain(linkage))
+                .with_files_in(&self.case.folder)
         });
         let mut words = self.words(action, flags.for_compile());
         words.push(source.to_owned());
         // PTX has no headers, and nvcc names no dependencies for it.
         let reads = if source.ends_with(".ptx") { Reads::Unknown } else { Reads::AllHeaders };
-        Step { tool: Tool::Nvcc, inputs: Vec::new(), words, reads, output: Some("out.o") }
+        let step =
+            Step { tool: Tool::Nvcc, inputs: Vec::new(), words, reads, output: Some("out.o") };
+        then(Runner { flags: &flags, ..self.runner() }, step)
     }
 
     /// Compiles each source that is not an object or archive already.
@@ -77,10 +89,8 @@ impl Job<'_> {
     ) -> Result<Vec<(String, Made)>, Halt> {
         let wanted = sources.par_iter().enumerate().filter(|(_, source)| !is_prebuilt(source));
         let compile = |(index, source): (usize, &String)| {
-            Ok((
-                super::kernel::part_name(sources, index, "o"),
-                self.ledger.enter(self.runner().run(self.object_step(source, action))?),
-            ))
+            let made = self.with_object_step(source, action, |runner, step| runner.run(step))?;
+            Ok((super::kernel::part_name(sources, index, "o"), self.ledger.enter(made)))
         };
         // All are tried, so that the failure reported is the first in order and not the fastest.
         wanted.map(compile).collect::<Vec<_>>().into_iter().collect()

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Failure;
-use super::step::INCLUDE_VARIABLES;
+use super::depends::INCLUDE_VARIABLES;
 use crate::error::Result;
 use crate::suite::Case;
 use crate::toolchain::Toolchain;

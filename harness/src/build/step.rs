@@ -1,24 +1,23 @@
 //! One run of one compiler.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::cache::{Cache, Made};
 use super::cost::without_report;
-use super::depends::Dependencies;
+use super::depends::{Dependencies, INCLUDE_VARIABLES};
 use super::{Blob, Failure, Halt};
 use crate::digest::Digest;
 use crate::error::{Context, Result};
 use crate::files;
 use crate::memo::Memo;
 use crate::process::Command;
-use crate::suite::{Case, Flags, Verdict, check_nvcc_path};
+use crate::suite::{Case, Flags, Verdict, check_nvcc_path, names_options_file};
 use crate::toolchain::{Host, Toolchain, stamp};
 
-/// Variables that hold folders to search for headers.
-pub(super) const INCLUDE_VARIABLES: [&str; 3] = ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"];
-/// Other variables that nvcc or the host compiler reads. Those that hold flags become flags.
+/// Variables that nvcc or the host compiler reads, besides those about headers.
+/// Those that hold flags become flags.
 const OTHER_VARIABLES: [&str; 10] = [
     "LIBRARY_PATH",
     "COMPILER_PATH",
@@ -116,6 +115,13 @@ pub(super) struct Step<'a> {
     pub output: Option<&'static str>,
 }
 
+impl Step<'_> {
+    /// An options file that is still named could name more files, and folders to search.
+    fn is_cacheable(&self) -> bool {
+        !self.words.iter().any(|word| names_options_file(word))
+    }
+}
+
 impl<'a> Runner<'a> {
     pub fn for_case(
         builder: &'a Builder,
@@ -171,7 +177,11 @@ impl<'a> Runner<'a> {
     }
 
     pub(super) fn cached(&self, step: &Step) -> Option<Made> {
-        self.builder.cache.get(self.key(step))
+        self.cached_as(self.key(step), step)
+    }
+
+    fn cached_as(&self, key: Digest, step: &Step) -> Option<Made> {
+        self.builder.cache.get(key).filter(|_| step.is_cacheable())
     }
 
     /// Runs a step that other cells may want too. Its result stays in memory.
@@ -186,7 +196,7 @@ impl<'a> Runner<'a> {
     }
 
     fn run_as(&self, key: Digest, step: Step) -> Result<Made, Halt> {
-        if let Some(made) = self.builder.cache.get(key) {
+        if let Some(made) = self.cached_as(key, &step) {
             return Ok(made);
         }
         if self.builder.is_throwaway {
@@ -275,7 +285,7 @@ impl<'a> Runner<'a> {
         }
         let bytes = Arc::new(bytes.into());
         let dependencies = match step.reads {
-            _ if self.builder.is_throwaway => None,
+            _ if self.builder.is_throwaway || !step.is_cacheable() => None,
             Reads::Nothing => Some(Dependencies::default()),
             Reads::Unknown => None,
             _ if self.flags.hides_headers() => None,
@@ -285,14 +295,9 @@ impl<'a> Runner<'a> {
     }
 
     fn settled(&self, rule: &str) -> Option<Dependencies> {
-        let mut include: Vec<PathBuf> =
-            self.flags.include_folders().into_iter().map(Into::into).collect();
-        for list in INCLUDE_VARIABLES.iter().filter_map(std::env::var_os) {
-            include.extend(std::env::split_paths(&list));
-        }
         // nvcc names its own headers by way of `bin/..`; only our own installs own all of the root.
         let bin = files::folder_of(&self.toolchain.nvcc);
         let toolkit = if self.toolchain.managed { files::folder_of(bin) } else { bin };
-        self.builder.cache.disk.settled(rule, self.folder, &include, toolkit)
+        self.builder.cache.disk.settled(rule, self.folder, self.flags, toolkit)
     }
 }

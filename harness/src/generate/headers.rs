@@ -11,11 +11,10 @@ use regex::{Captures, Regex};
 
 use crate::digest::Digest;
 use crate::error::{Context, Result};
-use crate::suite::Flags;
+use crate::suite::{Flags, Include};
 use crate::text::{COMMENT_OR_STRING, pattern};
 
-static DIRECTIVE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"^\s*#\s*(\w+)\s*(?:(["<])([^">]+)[">]|(\w+))?"#));
+static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*#\s*(\w+)\s*(\w*)"));
 
 /// A place in the result, at which the caller may add lines of its own.
 pub enum Mark<'a> {
@@ -46,7 +45,7 @@ impl Headers<'_> {
         let (open, settled, text) = Default::default();
         let mut inliner = Inliner { headers: self, search, open, settled, text };
         for header in forced {
-            match inliner.find(header, Some(Path::new(""))) {
+            match inliner.find(Include::forced(header), Path::new("")) {
                 Some(path) => inliner.add(&path, true)?,
                 None => inliner.text += &format!("#include <{header}>\n"),
             }
@@ -75,12 +74,8 @@ impl Inliner<'_> {
         self.text += &(self.headers.mark)(mark);
     }
 
-    /// A header's path as the compiler would spell it.
-    fn find(&self, name: &str, beside: Option<&Path>) -> Option<PathBuf> {
-        let folders = beside.into_iter().chain(self.search.iter().map(Path::new));
-        folders
-            .map(|folder| folder.join(name))
-            .find(|path| self.headers.folder.join(path).is_file())
+    fn find(&self, include: Include, beside: &Path) -> Option<PathBuf> {
+        include.find(self.headers.folder, beside, &self.search)
     }
 
     /// `is_certain` is whether no condition stands between the source and this file.
@@ -116,10 +111,10 @@ impl Inliner<'_> {
             let part =
                 |at| found.as_ref().and_then(|found| found.get(at)).map_or("", |it| it.as_str());
             conditions += i32::from(part(1).starts_with("if")) - i32::from(part(1) == "endif");
-            let beside = path.parent().filter(|_| part(2) == "\"");
-            match (part(1), part(4)) {
+            let header = || self.find(Include::all_in(bare.as_bytes()).next()?, path.parent()?);
+            match (part(1), part(2)) {
                 ("pragma", "once") => self.text += "\n",
-                ("include", "") if let Some(header) = self.find(part(3), beside) => {
+                ("include", "") if let Some(header) = header() => {
                     self.add(&header, is_certain && conditions <= 0)?;
                     self.mark(Mark::Line(index + 2, path));
                 }
@@ -152,7 +147,7 @@ fn guards(bare: &str) -> (bool, bool) {
 }
 
 /// The code alone, on the same lines.
-pub(super) fn without_comments(text: &str) -> String {
+pub fn without_comments(text: &str) -> String {
     static PROSE: LazyLock<Regex> = LazyLock::new(|| pattern(COMMENT_OR_STRING));
     let bare = PROSE.replace_all(text, |found: &Captures| match &found[0] {
         comment if comment.starts_with('/') => "\n".repeat(comment.matches('\n').count()),

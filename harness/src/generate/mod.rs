@@ -7,7 +7,7 @@ mod probe;
 
 use std::path::PathBuf;
 
-pub use headers::{Headers, Mark};
+pub use headers::{Headers, Mark, without_comments};
 pub use host::{host_headers, host_program};
 pub use probe::{INTRINSICS, intrinsic_header, promiseless_header};
 

@@ -1,4 +1,5 @@
-//! Crosses a case with toolchains, profiles and architectures, and says how to build each cell. Pure.
+//! Crosses a case with toolchains, profiles and architectures, and says how to build each cell. Pure,
+//! but for reading the options files that flags name.
 
 mod shard;
 
@@ -192,6 +193,7 @@ pub fn plan_cell(
         Ok(toolchain) => toolchain.flags(own),
         Err(_) => Flags::new(own),
     };
+    let flags = flags.with_files_in(&case.folder);
     let cell = Cell {
         variant: variant.to_owned(),
         release: slot.release,

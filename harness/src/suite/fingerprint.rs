@@ -2,11 +2,8 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
-
-use super::{Flags, is_prebuilt};
+use super::{Flags, Include, is_prebuilt};
 use crate::digest::Digest;
 use crate::error::{Context, Result};
 use crate::files::folder_of;
@@ -23,36 +20,32 @@ pub(super) fn of(
     flags: &[String],
     data: Vec<Digest>,
 ) -> Result<(Digest, Option<Digest>)> {
-    static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?-u)#[ \t]*include[ \t]*(["<])([^">\n]+)"#).expect("a valid pattern")
-    });
     let flags = Flags::new(flags);
     // Headers outside the author's tree differ from one machine to the next.
-    let search = flags.include_folders().into_iter().map(Path::new).filter(|it| it.is_relative());
-    let search: Vec<PathBuf> = search.map(|path| folder.join(path)).collect();
+    let mut search = flags.include_folders();
+    search.retain(|folder| Path::new(folder).is_relative());
     let mut seen = HashSet::new();
-    let mut find = |name: &str, beside: Option<&Path>| {
-        let folders = beside.into_iter().chain(search.iter().map(PathBuf::as_path));
-        let mut paths = folders.filter(|_| !name.starts_with('/')).map(|folder| folder.join(name));
-        paths.find(|path| path.is_file()).filter(|path| seen.insert(path.canonicalize().ok()))
+    let mut find = |include: Include, beside: &Path| {
+        let path = include.find(folder, beside, &search).filter(|_| !include.name.starts_with('/'));
+        path.filter(|path| seen.insert(folder.join(path).canonicalize().ok()))
     };
 
-    let mut paths: Vec<PathBuf> = sources.iter().map(|source| folder.join(source)).collect();
-    paths.extend(flags.forced_headers().iter().filter_map(|name| find(name, Some(folder))));
+    let mut paths: Vec<PathBuf> = sources.iter().map(PathBuf::from).collect();
+    let forced = flags.forced_headers().into_iter().map(Include::forced);
+    paths.extend(forced.filter_map(|include| find(include, Path::new(""))));
     let mut parts = vec![Digest::of_bytes(definition.as_bytes())];
     let mut as_saved = parts.clone();
-    while let Some(path) = paths.get(parts.len() - 1).cloned() {
-        let is_source = parts.len() <= sources.len();
+    while let Some(spelled) = paths.get(parts.len() - 1).cloned() {
+        let (path, is_source) = (folder.join(&spelled), parts.len() <= sources.len());
         if is_prebuilt(&path) {
             parts.push(Digest::of_file(&path).bad_input(&path)?);
             as_saved.extend(parts.last().filter(|_| is_source));
             continue;
         }
         let text = std::fs::read(&path).bad_input(&path)?;
-        for found in INCLUDE.captures_iter(&text) {
-            let beside = (&found[1] == b"\"").then(|| folder_of(&path));
-            paths.extend(find(&String::from_utf8_lossy(&found[2]), beside));
-        }
+        paths.extend(
+            Include::all_in(&text).filter_map(|include| find(include, folder_of(&spelled))),
+        );
         as_saved.extend(is_source.then(|| Digest::of_bytes(&text)));
         parts.push(of_text(text));
     }

@@ -26,8 +26,13 @@ pub(super) fn bare_nvcc(nvcc: &Path) -> Command {
     names.fold(Command::new(nvcc), Command::without_env)
 }
 
-/// The flags that nvcc would put before its own, and after them.
+/// The flags that nvcc would put before its own, and after them. Their options files are read once.
 pub fn environment_flags() -> [Vec<String>; 2] {
+    static FLAGS: LazyLock<[Vec<String>; 2]> = LazyLock::new(read_flags);
+    FLAGS.clone()
+}
+
+fn read_flags() -> [Vec<String>; 2] {
     let words = |variable| Flags::words_in(&std::env::var(variable).unwrap_or_default());
     // An options file that cannot be read stays named, for nvcc to refuse.
     let [before, mut after] =

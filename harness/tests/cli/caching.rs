@@ -113,3 +113,52 @@ fn a_header_that_the_host_compiler_is_told_not_to_list_is_never_stale() {
         assert_eq!(value(&project, ""), number);
     }
 }
+
+#[test]
+fn a_new_header_that_is_reached_by_way_of_a_parent_folder_counts() {
+    let project = project_with("include = [\"far/inner\"]", "#include \"../value.h\"");
+    project.write("cases/far/inner/.keep", "");
+    project.write("cases/far/value.h", "#define VALUE 1");
+    assert_eq!(value(&project, ""), "1");
+    project.write("value.h", "#define VALUE 2");
+    assert_eq!(value(&project, ""), "2");
+}
+
+#[test]
+fn a_header_that_is_asked_about_in_any_other_way_counts() {
+    let folder = project_with("", "").root;
+    let whole = format!("\"{}/elsewhere/local.h\"", folder.display());
+    for (name, place) in
+        [("NAME", "cases/local.h"), ("\"../local.h\"", "local.h"), (&whole, "elsewhere/local.h")]
+    {
+        let choice = "#define VALUE 2\n#else\n#define VALUE 1\n#endif";
+        let project = project_with(
+            "",
+            &format!("#define NAME \"local.h\"\n#if __has_include({name})\n{choice}"),
+        );
+        assert_eq!(value(&project, ""), "1");
+        project.write(place, "");
+        assert_eq!(value(&project, ""), "2", "{name}");
+    }
+}
+
+#[test]
+fn a_new_header_in_the_compilers_folder_hides_a_forced_one() {
+    let project = project_with("include = [\"far\"]\nflags = '-include value.h'", "");
+    project.write("cases/far/value.h", "#define VALUE 1");
+    project.write("cases/far/k.cu", project.read("cases/k.cu"));
+    project.write("cases/k.toml", project.read("cases/k.toml").replace("k.cu", "far/k.cu"));
+    assert_eq!(value(&project, ""), "1");
+    project.write("cases/value.h", "#define VALUE 2");
+    assert_eq!(value(&project, ""), "2");
+}
+
+#[test]
+fn a_nested_options_file_of_the_host_compiler_is_never_stale() {
+    let project = project_with("flags = '-Xcompiler @outer'", "");
+    project.write("cases/outer", "@inner");
+    for number in ["1", "2"] {
+        project.write("cases/inner", format!("-DVALUE={number}"));
+        assert_eq!(value(&project, ""), number);
+    }
+}

@@ -47,6 +47,30 @@ fn an_edited_file_that_a_flag_names_is_never_served_from_the_cache() {
 }
 
 #[test]
+fn a_nested_options_file_of_ptxas_is_never_stale() {
+    let project = multiply_and_subtract();
+    project.write("cases/more/outer", "-Werror --options-file inner");
+    for level in ["O0", "O1"] {
+        project.write("cases/inner", format!("-{level}"));
+        assert_eq!(code(&project, "own=-Xptxas -optf,more/outer"), code(&project, level));
+    }
+}
+
+#[test]
+fn an_options_file_of_a_stage_sets_the_level_and_the_float_mode() {
+    let mut project = multiply_and_subtract();
+    project.write("cases/link", "-Xnvvm=-ftz=1");
+    assert_eq!(built(&project, "own=-dlto -Xnvlink -optf=link").column("float_mode"), ["fast"]);
+
+    let bug =
+        "[[known_bug]]\nreleases = '13.0'\nstage = 'cicc'\nlevels = [1]\nsymptom = 'mismatch'";
+    project.kernel("k", "i32", "out[t] = 1;", bug, "expect = [0, 0, 0, 0]");
+    project.write("cases/options", "-O1 -maxntid 4,1,1");
+    project.env("PTXAS_FLAGS", "-optf options");
+    project.run(&format!("check cases/k.toml {ONE_CELL}")).gives(0, "known-bug");
+}
+
+#[test]
 fn a_ptxas_of_another_release_is_not_taken_for_nvccs_own() {
     let project = multiply_and_subtract();
     project.script("mixed/bin/nvcc", &format!("exec '{}' \"$@\"", nvcc("13.0").display()));
@@ -78,6 +102,43 @@ fn an_nvcc_that_could_not_find_its_own_parts_is_refused() {
     let project = multiply_and_subtract();
     project.script("a:b/bin/nvcc", &format!("exec '{}' \"$@\"", nvcc("13.0").display()));
     project.run("check cases/k.toml --toolchain ./a:b").exits(3).says("cannot hold : or ,");
+}
+
+#[test]
+fn an_nvcc_on_the_path_that_cannot_be_used_is_named() {
+    let mut project = multiply_and_subtract();
+    project.script("a,b/bin/nvcc", &format!("exec '{}' \"$@\"", nvcc("13.0").display()));
+    project.env("PATH", project.root.join("a,b/bin"));
+    project.env("WARPDIFF_HOME", project.root.join("home"));
+    project.run("doctor").says("a,b/bin/nvcc").says("cannot hold : or ,");
+    // A toolkit in a usual place is found whatever the path.
+    if !project.run("toolchain list").text.contains("]") {
+        let ran = project.run("check cases/k.toml --toolchain all");
+        ran.exits(3).says("no usable nvcc was found").says("cannot hold : or ,");
+    }
+}
+
+#[test]
+fn a_project_may_use_the_names_that_are_watched() {
+    let project = Project::new();
+    let source = "#include <unistd.h>
+        namespace own { int cudaGetLastError(); }
+        int cudaDeviceReset(int);
+        #define cudaDeviceReset() cudaDeviceReset(1)
+        int main() {
+          cudaSetDevice(-1);
+          cudaGetLastError();
+          _exit(own::cudaGetLastError() + cudaDeviceReset());
+        }";
+    project.write("main.cu", source);
+    let own = "namespace own { int cudaGetLastError() { return 0; } }
+        int cudaDeviceReset(int) { return 0; }";
+    project.write("own.cpp", own);
+    // That device is refused with a GPU or without, and only the watched call can report it.
+    let build = "nvcc -Werror all-warnings -c main.cu && nvcc main.o own.cpp \
+        && WARPDIFF_CUDA_ERRORS=errors ./a.out && grep -q cudaError errors";
+    let line = format!("check --build '{build}' --run true --toolchain 13.0 --executor none");
+    project.run(&line).gives(0, "built");
 }
 
 #[test]

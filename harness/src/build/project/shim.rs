@@ -99,7 +99,8 @@ fn act(path: &Path) -> Result<i32> {
     let [before, after] = environment_flags();
     let words = [before, args, after].concat().into_iter().filter(|word| word != TRIPWIRE);
     // The cache must see every flag, and CMake puts some in files.
-    let call = Invocation::new(Flags::with_files_read(words.collect())?);
+    let flags = Flags::new(Flags::with_files_read(words.collect())?).with_files_in(&folder);
+    let call = Invocation::new(flags.words());
     if call.is_query() {
         return orders.toolchain.command().args(call.flags().words()).hand_over();
     }

@@ -14,6 +14,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 pub use invocation::Invocation;
+pub use words::names_options_file;
 
 use crate::text::pattern;
 use crate::value::FloatMode;
@@ -210,6 +211,12 @@ impl Flags {
     /// Headers that are included before the source.
     pub fn forced_headers(&self) -> Vec<&str> {
         self.values("include").flat_map(|list| list.split(',')).collect()
+    }
+
+    /// Each macro that is defined, as `NAME` or `NAME=VALUE`.
+    pub fn defines(&self) -> Vec<&str> {
+        let host = self.passed_on("Xcompiler").into_iter().filter_map(|it| it.strip_prefix("-D"));
+        self.values("D").chain(host).collect()
     }
 
     /// Folders that are searched for headers.

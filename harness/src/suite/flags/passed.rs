@@ -20,7 +20,8 @@ impl Flag {
     /// Its words, but for the items that set ptxas's `level` or are about `floats`.
     pub(super) fn words_without(&self, level: bool, floats: bool) -> Vec<String> {
         let mut items: Vec<&str> = self.items().collect();
-        if level && self.name == "Xptxas" {
+        let has_level = (0..items.len()).any(|at| level_option(&items[at..]).is_some());
+        if level && self.name == "Xptxas" && has_level {
             let mut rest = &items[..];
             let mut kept = Vec::new();
             while let [item, ..] = rest {

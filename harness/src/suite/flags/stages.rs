@@ -31,7 +31,9 @@ impl Flags {
 
     /// Whether a link may read files that no build step watches.
     pub fn may_link_other_files(&self) -> bool {
+        let is_library = |item: &&str| item.starts_with("-l") || item.starts_with("--library");
         self.0.iter().any(|flag| flag.route == Route::Link || flag.name.is_empty())
+            || self.passed_on("Xnvlink").iter().any(is_library)
     }
 
     /// The flags of `nvcc -ptx`. Cells that agree on these share a front-end run.

@@ -42,3 +42,15 @@ fn nvrtc_gets_one_item_to_a_word_and_nothing_about_host_code() {
     let words = ["-Ia", "-Ib", "-DX=1", "-DY=\"2,3\"", "--diag-suppress=177", "-use_fast_math"];
     assert_eq!(own.for_nvrtc(), words);
 }
+
+#[test]
+fn a_profile_overrides_the_level_in_an_options_file_and_keeps_the_rest() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("options"), "--opt-level 1 -maxntid 4,1,1 -v").unwrap();
+    let own = flags("-Xptxas -optf=options -DX").with_files_in(folder.path());
+    assert_eq!(own.level(), Level::Optimised(1));
+    let result = own.overridden_by(&flags("-G")).words().join(" ");
+    assert_eq!(result, r#"-DX -Xptxas=-maxntid -Xptxas="4,1,1" -Xptxas=-v -G"#);
+    let absent = flags("-Xptxas -optf=absent");
+    assert_eq!(absent.clone().with_files_in(folder.path()).words(), absent.words());
+}
