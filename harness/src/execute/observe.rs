@@ -9,7 +9,7 @@ use crate::value::{Allowance, Array, Value};
 const POISONS: [u8; 2] = [0xcd, 0x5a];
 
 /// What is left after all of a case's launches.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Memory {
     pub buffers: Vec<Array>,
     /// For each byte of each buffer, whether hardware may give another. Empty on hardware.
