@@ -123,6 +123,7 @@ impl ScalarType {
     }
 
     /// The value of an element; exact for every float type.
+    #[inline(always)]
     pub fn to_f64(self, bits: u64) -> f64 {
         match self {
             F16 => f16::from_bits(bits as u16).to_f64(),
@@ -134,6 +135,7 @@ impl ScalarType {
     }
 
     /// The element of a float type that is nearest to `value`.
+    #[inline(always)]
     pub fn encode_float(self, value: f64) -> u64 {
         // Not `half`: it rounds through f32 on some processors, and inputs must not depend on those.
         fn narrow<T: Float>(value: f64) -> u64
@@ -151,6 +153,7 @@ impl ScalarType {
         }
     }
 
+    #[inline]
     pub fn is_nan(self, bits: u64) -> bool {
         self.is_float() && self.to_f64(bits).is_nan()
     }

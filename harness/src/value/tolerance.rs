@@ -38,6 +38,7 @@ pub struct Ulps(pub u64);
 
 impl Ulps {
     /// The steps between two elements. The two zeros are no step apart.
+    #[inline]
     pub fn between(ty: ScalarType, a: u64, b: u64) -> Ulps {
         let rank = |bits: u64| {
             let magnitude = i128::from(bits & !ty.sign_bit());
