@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::bounds::{Measure, Rules};
 use super::catalogue::{Function, Input, Rounding};
 use super::formula::Exact;
-use crate::value::{ScalarType, Ulps};
+use crate::value::ScalarType::{self, F32, F64};
+use crate::value::Ulps;
 
 /// The least number of steps in each bucket of a histogram.
 pub const BUCKETS: [u64; 8] = [0, 1, 2, 3, 5, 17, 257, 65537];
@@ -56,12 +57,28 @@ impl Trial {
         function: &Function,
         rules: &Rules,
         input: Input,
+        answer: (u64, bool),
+        exact: Exact,
+    ) -> Trial {
+        // With the type a constant, all that follows from it is worked out at compile time.
+        let rounding = function.rounding;
+        match function.ty {
+            F32 => Trial::of_type((F32, rounding), rules, input, answer, exact),
+            F64 => Trial::of_type((F64, rounding), rules, input, answer, exact),
+            ty => Trial::of_type((ty, rounding), rules, input, answer, exact),
+        }
+    }
+
+    #[inline(always)]
+    fn of_type(
+        (ty, rounding): (ScalarType, Rounding),
+        rules: &Rules,
+        input: Input,
         (result, is_inexact): (u64, bool),
         exact: Exact,
     ) -> Trial {
-        let ty = function.ty;
-        let (arguments, got) = (function.values(input), ty.to_f64(result));
-        let expected = round(ty, function.rounding, exact);
+        let (arguments, got) = ([ty.to_f64(input[0]), ty.to_f64(input[1])], ty.to_f64(result));
+        let expected = round(ty, rounding, exact);
         let (right, steps) = (ty.to_f64(expected), Ulps::between(ty, result, expected).0);
         let limit = rules.limit(arguments);
         let (oddity, error, measured, share) = (None, 0.0, 0.0, 0.0);
@@ -129,9 +146,10 @@ impl Trial {
     }
 }
 
+#[inline(always)]
 fn round(ty: ScalarType, rounding: Rounding, Exact { value, rest }: Exact) -> u64 {
     // Rounding to odd first makes a second, coarser rounding safe.
-    let value = match ty != ScalarType::F64 && value.to_bits() % 2 == 0 {
+    let value = match ty != F64 && value.to_bits() % 2 == 0 {
         true if rest > 0.0 => value.next_up(),
         true if rest < 0.0 => value.next_down(),
         _ => value,
@@ -150,10 +168,12 @@ fn round(ty: ScalarType, rounding: Rounding, Exact { value, rest }: Exact) -> u6
     }
 }
 
+#[inline(always)]
 fn error_of(ty: ScalarType, got: f64, Exact { value, rest }: Exact) -> f64 {
     let exponent = |least_normal: f64| libm::ilogb(value.abs().max(least_normal));
     let last_place = exponent(ty.to_f64(1 << ty.fraction_bits())) - ty.fraction_bits() as i32;
-    let rest = libm::scalbn(rest, exponent(f64::MIN_POSITIVE) - 52 - last_place);
+    let scaled = || libm::scalbn(rest, exponent(f64::MIN_POSITIVE) - 52 - last_place);
+    let rest = if rest == 0.0 { rest } else { scaled() };
     // JSON has no infinity.
     (libm::scalbn(got - value, -last_place) - rest).abs().min(f64::MAX)
 }

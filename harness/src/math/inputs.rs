@@ -50,8 +50,16 @@ impl<'a> Sampler<'a> {
         self.within(signed.chain([nan]).map(|bits| [bits; 2]).filter(is_special))
     }
 
-    /// Edge values, the neighbours of landmarks out to `4^reach` steps, and `count` random inputs.
-    pub fn sample(&mut self, count: usize, reach: u32) -> Vec<Input> {
+    /// Random inputs, in order. They depend only on the function's type, arity and range.
+    pub fn draws(&mut self, count: usize) -> Vec<Input> {
+        let mut draws: Vec<Input> =
+            (0..count).map(|_| self.arguments(|sampler, _| sampler.draw())).collect();
+        draws.sort_unstable();
+        draws
+    }
+
+    /// Edge values, the neighbours of landmarks out to `4^reach` steps, and `draws`.
+    pub fn sample(&self, draws: &[Input], reach: u32) -> Vec<Input> {
         let ends = self.spans.iter().flat_map(|span| [*span.start(), *span.end()]);
         let edges: Vec<u64> =
             inputs::edges(self.ty, inputs::EDGE_COUNT, 1).iter().chain(ends).collect();
@@ -66,8 +74,10 @@ impl<'a> Sampler<'a> {
         } else {
             self.within(edges.iter().flat_map(|x| edges.iter().map(|y| [*x, *y])))
         };
-        sample.extend((0..count).map(|_| self.arguments(|sampler, _| sampler.draw())));
         sample.sort_unstable();
+        sample.extend_from_slice(draws);
+        // This sort merges the two runs.
+        sample.sort();
         sample.dedup();
         sample
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::bounds::Rules;
 use super::catalogue::{Function, Input};
+use super::inputs::Sampler;
 use crate::build::{Failure, Halt, Image};
 use crate::digest::Digest;
 use crate::execute::{Batch, Linked, Output, Outputs};
@@ -36,6 +37,7 @@ pub struct Lab<'a> {
     /// For one list of inputs.
     pub timeout: Duration,
     linked: Memo<Digest, Arc<Result<Linked, Failure>>>,
+    draws: Memo<Digest, Arc<Vec<Input>>>,
 }
 
 pub fn word(value: u32) -> Argument {
@@ -51,7 +53,13 @@ pub fn words(output: &Output) -> Vec<u64> {
 
 impl<'a> Lab<'a> {
     pub fn new(engine: &'a Engine, timeout: Duration) -> Lab<'a> {
-        Lab { engine, timeout, linked: Memo::default() }
+        Lab { engine, timeout, linked: Memo::default(), draws: Memo::default() }
+    }
+
+    /// The random part of a sample, which functions of one kind share.
+    pub fn draws(&self, function: &Function, count: usize) -> Arc<Vec<Input>> {
+        let kind = Digest::of(&(function.ty, function.arity(), function.range, count));
+        self.draws.get(kind, || Arc::new(Sampler::new(function, 0).draws(count)))
     }
 
     /// Runs launches of `targets` and `judge`. Returns the outputs, and the seconds that the GPU was

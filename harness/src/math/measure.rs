@@ -1,5 +1,7 @@
 //! Finds a build's worst results, and has the references on the CPU confirm them.
 
+use std::sync::OnceLock;
+
 use strum::VariantArray;
 
 use super::bounds::Measure;
@@ -9,8 +11,9 @@ use super::formula::{Exact, Formula};
 use super::grade::{Oddity, Trial};
 use super::inputs::Sampler;
 use super::lab::{Answer, Attempt, Lab, Target};
-use super::ranges::{self, COLUMNS, Digests};
-use super::sweep::{Counts, Survey};
+use super::ranges::Digests;
+use super::sweep::Survey;
+use super::tally::{Counts, Tally, Worst};
 use crate::digest::Digest;
 use crate::memo::Memo;
 use crate::value::ScalarType;
@@ -33,14 +36,8 @@ const SAMPLED: Effort =
 const EVALUATED: Effort =
     Effort { random: 1 << 12, reach: 0, rounds: 1, near: 1 << 10, finalists: 4 };
 
-type Order = fn(&Trial) -> (bool, f64);
-
-/// The orders in which a result can be the worst.
-const ORDERS: [Order; 3] = [
-    |trial| (trial.oddity.is_none(), trial.error),
-    |trial| (trial.oddity.is_none(), trial.steps as f64),
-    |trial| (trial.is_past() && !trial.is_inexact, trial.share),
-];
+/// So many results that the first reference puts past the bound are graded again as they are met.
+const RECHECKED: usize = 64;
 
 /// A function, the inputs that every build of it is given, and their answers.
 pub struct Gauge<'a> {
@@ -53,6 +50,8 @@ pub struct Gauge<'a> {
     pub is_whole: bool,
     effort: Effort,
     precise: Memo<Input, Exact>,
+    /// The digests of the sample itself.
+    listed: OnceLock<Digests>,
 }
 
 /// A measurement, and the calls that it names.
@@ -63,7 +62,7 @@ pub struct Measured {
 
 impl<'a> Gauge<'a> {
     pub fn new(lab: &'a Lab, function: &'a Function, has_gpu: bool) -> Gauge<'a> {
-        let mut sampler = Sampler::new(function, 0);
+        let sampler = Sampler::new(function, 0);
         let every = sampler.every();
         let effort = match () {
             _ if every.is_some() || has_gpu && function.is_swept() => SWEPT,
@@ -71,28 +70,29 @@ impl<'a> Gauge<'a> {
             _ => EVALUATED,
         };
         let (is_whole, formula) = (every.is_some(), function.formula());
-        let sample = every.unwrap_or_else(|| sampler.sample(effort.random, effort.reach));
+        let sample = every
+            .unwrap_or_else(|| sampler.sample(&lab.draws(function, effort.random), effort.reach));
         let references =
             sample.iter().map(|input| formula.quick(function.values(*input))).collect();
-        let precise = Memo::default();
-        Gauge { lab, function, formula, sample, references, is_whole, effort, precise }
+        let (precise, listed) = Default::default();
+        Gauge { lab, function, formula, sample, references, is_whole, effort, precise, listed }
     }
 
-    pub fn digests(&self, answers: &[Answer]) -> Digests {
+    pub fn digests(&self, answers: impl IntoIterator<Item = Answer>) -> Digests {
         let mut digests = Digests::default();
         for (input, (result, _)) in self.sample.iter().zip(answers) {
-            digests.add(self.function.ty, *input, *result);
+            digests.add(self.function.ty, *input, result);
         }
         digests
     }
 
     /// Grades a build's answers to the sample by the first reference.
-    pub fn grade(&self, target: &Target, answers: &[Answer]) -> Vec<Trial> {
+    pub fn grade(&self, target: &Target, answers: &[Answer]) -> impl Iterator<Item = Trial> {
         let calls = self.sample.iter().zip(answers).zip(&self.references);
         let grade = |((input, answer), reference): ((&Input, &Answer), &f64)| {
             Trial::new(self.function, &target.rules, *input, *answer, (*reference).into())
         };
-        calls.map(grade).collect()
+        calls.map(grade)
     }
 
     /// Calls a build on other inputs, and grades it likewise.
@@ -111,40 +111,9 @@ impl<'a> Gauge<'a> {
         Trial::new(self.function, &target.rules, input, (result, is_inexact), exact)
     }
 
-    /// The worst `count` in each order. Ties go to ordinary answers, then by a scramble of the input's
-    /// size, so that they are spread over the inputs, and then to the positive one.
-    fn worst<'t>(&self, trials: &'t [Trial], count: usize) -> [Vec<&'t Trial>; 3] {
-        let size = !self.function.ty.sign_bit();
-        let ordinary = 1..self.function.ty.encode_float(f64::INFINITY);
-        let tie = |trial: &Trial| {
-            let mix = |state: u64, bits: &u64| {
-                ((state ^ bits & size) | 1).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            };
-            let is_ordinary = ordinary.contains(&(trial.expected & size));
-            (
-                !is_ordinary,
-                trial.input.iter().fold(0, |state, bits| mix(state >> 29, bits)),
-                trial.input,
-            )
-        };
-        ORDERS.map(|order| {
-            let before = |a: &&Trial, b: &&Trial| {
-                let ((p, x), (q, y)) = (order(a), order(b));
-                q.cmp(&p).then(y.total_cmp(&x)).then_with(|| tie(a).cmp(&tie(b)))
-            };
-            let mut ranked: Vec<&Trial> = trials.iter().collect();
-            if ranked.len() > count {
-                ranked.select_nth_unstable_by(count, before);
-                ranked.truncate(count);
-            }
-            ranked.sort_by(before);
-            ranked
-        })
-    }
-
-    fn finalists(&self, target: &Target, trials: &[Trial]) -> Vec<Trial> {
-        let count = if self.function.ty == ScalarType::F64 { self.effort.finalists } else { 3 };
-        self.worst(trials, count).concat().iter().map(|trial| self.confirm(target, trial)).collect()
+    /// The worst results by the first reference, graded by the second.
+    fn finalists(&self, target: &Target, worst: &Worst) -> Vec<Trial> {
+        worst.all().map(|trial| self.confirm(target, trial)).collect()
     }
 
     pub fn point(&self, trial: &Trial) -> Point {
@@ -166,12 +135,28 @@ impl<'a> Gauge<'a> {
         answers: &[Answer],
         survey: Option<&Survey>,
     ) -> Attempt<Measured> {
-        let (function, mut trials) = (self.function, self.grade(target, answers));
-        // Whatever the first reference gets wrong must not be counted, nor crowd out the real thing.
-        for trial in trials.iter_mut().filter(|trial| trial.is_past()).take(64) {
-            *trial = self.confirm(target, trial);
+        let (function, ty) = (self.function, self.function.ty);
+        let (mut tally, mut contradicted) = (Tally::new(ty), None);
+        let mut note = |trial: &Trial, worst: &mut Worst| {
+            let contradicts =
+                |trial: &Trial| survey.is_some_and(|it| it.is_contradicted_by(self.formula, trial));
+            if contradicted.is_none() && contradicts(trial) {
+                contradicted = contradicts(&self.confirm(target, trial)).then_some(trial.input);
+            }
+            tally.add(trial);
+            worst.add(trial);
+        };
+        let count = if ty == ScalarType::F64 { self.effort.finalists } else { 3 };
+        let (mut worst, mut counts, mut rechecked) = (Worst::new(ty, count), Counts::default(), 0);
+        for mut trial in self.grade(target, answers) {
+            // Whatever the first reference gets wrong must not be counted, nor crowd out the real thing.
+            if trial.is_past() && rechecked < RECHECKED {
+                (trial, rechecked) = (self.confirm(target, &trial), rechecked + 1);
+            }
+            counts.add(&trial);
+            note(&trial, &mut worst);
         }
-        let mut counts = survey.map_or_else(|| Counts::of(&trials), Survey::counts);
+        let mut counts = survey.map_or(counts, Survey::counts);
         if survey.is_some() && target.rules.is_total {
             // The filter holds only arguments in the domain to the bound.
             counts.past += counts.oddities[Oddity::Number as usize];
@@ -180,27 +165,29 @@ impl<'a> Gauge<'a> {
         let others = [specials.clone(), survey.map(Survey::suspects).unwrap_or_default()].concat();
         let others = self.try_on(target, &others)?;
         let specials = others[..specials.len()].iter().map(|trial| self.point(trial)).collect();
-        trials.extend(others);
+        others.iter().for_each(|trial| note(trial, &mut worst));
 
-        let mut finalists = self.finalists(target, &trials);
+        let mut finalists = self.finalists(target, &worst);
         for round in 1..=self.effort.rounds {
             let centres: Vec<Input> =
-                self.worst(&finalists, 4).concat().iter().map(|it| it.input).collect();
+                Worst::of(ty, 4, &finalists).all().map(|it| it.input).collect();
             let near = Sampler::new(function, round).around(&centres, self.effort.near);
-            let near = self.try_on(target, &near)?;
-            finalists.extend(self.finalists(target, &near));
-            trials.extend(near);
+            let mut worst = Worst::new(ty, count);
+            self.try_on(target, &near)?.iter().for_each(|trial| note(trial, &mut worst));
+            finalists.extend(self.finalists(target, &worst));
         }
-        let doubt = survey.and_then(|survey| self.doubt(target, survey, &counts, &trials));
-        let [worst, most_steps, furthest] = self.worst(&finalists, 1).map(|it| it.first().copied());
+        let doubt = survey.and_then(|_| self.doubt(&counts, contradicted));
+        let last = Worst::of(ty, 1, &finalists);
+        let [worst, most_steps, furthest] = last.firsts();
         let sized =
             |trial: Option<&Trial>| Some(self.point(trial.filter(|it| it.oddity.is_none())?));
         let odd = |(kind, count): (&Oddity, u64)| {
-            let example = trials.iter().find(|trial| trial.oddity == Some(*kind) && count > 0)?;
-            Some(Odd { kind: *kind, count, example: self.point(example) })
+            let example = tally.examples[*kind as usize].filter(|_| count > 0)?;
+            Some(Odd { kind: *kind, count, example: self.point(&example) })
         };
         let inputs = (self.formula.name, function.ty, function.own.is_some(), function.spans());
-        let listed = survey.is_none().then(|| self.digests(&vec![(0, false); self.sample.len()]));
+        let listed = || self.listed.get_or_init(|| self.digests(std::iter::repeat((0, false))));
+        let listed = survey.is_none().then(listed);
         let measurement = Measurement {
             site: site.to_owned(),
             exhaustive: self.is_whole || survey.is_some() && doubt.is_none(),
@@ -209,15 +196,16 @@ impl<'a> Gauge<'a> {
                 .map(|ends| ends.map(|end| function.ty.show(function.ty.encode_float(end)))),
             inputs: counts.total(),
             inputs_id: Digest::of(&(inputs, listed)).short()[..6].to_owned(),
-            confirmed: trials.len() as u64,
+            confirmed: tally.total,
             worst: sized(worst),
             most_steps: sized(most_steps),
             histogram: counts.histogram,
             oddities: Oddity::VARIANTS.iter().zip(counts.oddities).filter_map(odd).collect(),
             specials,
             bound: self.bound(target, counts.past, furthest),
-            curve: self.curve(&trials, &finalists),
-            digests: survey.map_or_else(|| self.digests(answers), |survey| survey.digests),
+            curve: tally.curve(&finalists),
+            digests: survey
+                .map_or_else(|| self.digests(answers.iter().copied()), |survey| survey.digests),
             doubt,
             sweep_seconds: survey.map_or(0.0, |survey| survey.seconds),
         };
@@ -225,22 +213,12 @@ impl<'a> Gauge<'a> {
     }
 
     /// What shows that the GPU's counts and suspects cannot be relied on.
-    fn doubt(
-        &self,
-        target: &Target,
-        survey: &Survey,
-        counts: &Counts,
-        trials: &[Trial],
-    ) -> Option<String> {
+    fn doubt(&self, counts: &Counts, contradicted: Option<Input>) -> Option<String> {
         let due: u64 = self.function.spans().iter().map(|span| span.end() - span.start() + 1).sum();
         if counts.total() != due {
             return Some(format!("the GPU counted {} of {due} results", counts.total()));
         }
-        let suspect = trials.iter().filter(|trial| survey.is_contradicted_by(self.function, trial));
-        let mut confirmed = suspect.map(|trial| self.confirm(target, trial));
-        let input = self
-            .function
-            .show(confirmed.find(|it| survey.is_contradicted_by(self.function, it))?.input);
+        let input = self.function.show(contradicted?);
         Some(format!(
             "the CPU contradicts the GPU's filter at {input}, so it may have missed a worse result"
         ))
@@ -265,18 +243,5 @@ impl<'a> Gauge<'a> {
             measured,
             is_inexact: furthest.is_some_and(|trial| trial.is_inexact),
         })
-    }
-
-    fn curve(&self, trials: &[Trial], finalists: &[Trial]) -> Vec<Option<f32>> {
-        let ty = self.function.ty;
-        let most =
-            finalists.iter().map(|trial| trial.error).fold(0.0, f64::max).min(f32::MAX.into());
-        let mut curve = vec![None; 2 * COLUMNS];
-        let is_drawn = |trial: &&Trial| trial.oddity.is_none() && !ty.is_nan(trial.expected);
-        for trial in trials.iter().chain(finalists).filter(is_drawn) {
-            let height: &mut Option<f32> = &mut curve[ranges::column(ty, trial.input[0])];
-            *height = Some(height.unwrap_or(0.0).max(trial.error.min(most) as f32));
-        }
-        curve
     }
 }

@@ -18,6 +18,7 @@ mod ranges;
 mod snapshot;
 mod study;
 mod sweep;
+mod tally;
 mod verdict;
 
 use std::collections::BTreeMap;

@@ -29,6 +29,7 @@ const RANGES: [&str; 8] = [
 ];
 
 /// None for zero and subnormals. Infinities and NaNs have the greatest.
+#[inline]
 fn exponent(ty: ScalarType, bits: u64) -> Option<i32> {
     let field = |bits: u64| ((bits & !ty.sign_bit()) >> ty.fraction_bits()) as i32;
     (field(bits) > 0).then(|| field(bits) - field(ty.mask()) / 2)

@@ -137,7 +137,7 @@ impl<'a> Study<'a> {
         let (gauge, [old, new]) = (self.gauge, pair.map(|group| &self.groups[group]));
         let trials = |group: &Group| match &survey {
             Some(survey) => gauge.try_on(group.target, &survey.suspects()),
-            None => Ok(gauge.grade(group.target, &group.answers)),
+            None => Ok(gauge.grade(group.target, &group.answers).collect()),
         };
         let pairs = trials(old)?.into_iter().zip(trials(new)?);
         let mut changes: Vec<(Trial, Trial)> =

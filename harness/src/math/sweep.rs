@@ -4,9 +4,11 @@ use strum::VariantArray;
 
 use super::bounds::Rules;
 use super::catalogue::{Function, Input};
+use super::formula::Formula;
 use super::grade::{BUCKETS, Oddity, Trial};
 use super::lab::{Attempt, BLOCK, Lab, Target, word, words};
 use super::ranges::Digests;
+use super::tally::Counts;
 use crate::build::Image;
 use crate::execute::{Batch, Output};
 use crate::suite::Argument;
@@ -26,32 +28,6 @@ const KEYS: usize = 8;
 const WORDS: usize = KEYS + 16;
 /// A sweep may take this many times as long as a list of inputs.
 const PATIENCE: u32 = 60;
-
-/// How many results there are of each kind.
-#[derive(Debug, Default, PartialEq)]
-pub struct Counts {
-    pub histogram: [u64; BUCKETS.len()],
-    pub oddities: [u64; Oddity::VARIANTS.len()],
-    pub past: u64,
-}
-
-impl Counts {
-    pub fn of(trials: &[Trial]) -> Counts {
-        let mut counts = Counts::default();
-        for trial in trials {
-            match trial.oddity {
-                Some(oddity) => counts.oddities[oddity as usize] += 1,
-                None => counts.histogram[trial.bucket()] += 1,
-            }
-            counts.past += u64::from(trial.is_past());
-        }
-        counts
-    }
-
-    pub fn total(&self) -> u64 {
-        self.histogram.iter().chain(&self.oddities).sum()
-    }
-}
 
 /// What the GPU says of one build, or of the change between two.
 pub struct Survey {
@@ -92,7 +68,7 @@ impl Survey {
     }
 
     /// Whether the CPU's grade of a result shows that the filter misjudged its band.
-    pub fn is_contradicted_by(&self, function: &Function, trial: &Trial) -> bool {
+    pub fn is_contradicted_by(&self, formula: &Formula, trial: &Trial) -> bool {
         let band = &self.bands[(trial.input[0] >> BAND_BITS) as usize];
         let oddities = &band[KEYS + BUCKETS.len()..];
         let worst = f64::from_bits(band[0] & !FRACTION);
@@ -101,7 +77,7 @@ impl Survey {
         let exceeds = |a: f64, b: f64| a > b * slack + 0.001;
         // The error of a Bessel function's twin is absolute, so beside a zero it has few right digits.
         let [x, value] = [trial.input[0], trial.expected].map(|bits| F32.to_f64(bits).abs());
-        let waves = ["j0", "j1", "y0", "y1"].contains(&function.formula().name) && x >= 8.0;
+        let waves = x >= 8.0 && matches!(formula.name, "j0" | "j1" | "y0" | "y1");
         let is_named = band[0] != 0 && (band[0] ^ trial.input[0]) & FRACTION == FRACTION;
         match trial.oddity {
             Some(oddity) => oddities[oddity as usize] == 0,

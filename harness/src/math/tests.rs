@@ -8,7 +8,7 @@ use super::formula::{Exact, LIBRARY};
 use super::grade::{Oddity, Trial};
 use super::inputs::Sampler;
 use super::ranges::Digests;
-use super::sweep::Counts;
+use super::tally::Counts;
 use super::*;
 use crate::matrix::Choices;
 use crate::suite::{Arch, Config, Flags};
@@ -35,7 +35,9 @@ fn the_two_references_agree() {
     let mut disputes = Vec::new();
     for formula in LIBRARY {
         let function = function(formula.name);
-        let sample = Sampler::new(&function, 7).sample(2000, 0);
+        let mut sampler = Sampler::new(&function, 7);
+        let draws = sampler.draws(2000);
+        let sample = sampler.sample(&draws, 0);
         for input in sample.iter().step_by(sample.len() / 40) {
             let arguments = function.values(*input);
             let (quick, Exact { value, rest }) =
@@ -141,7 +143,7 @@ fn every_documented_bound_belongs_to_a_function() {
 #[test]
 fn a_sample_holds_zeros_poles_and_the_point_of_overflow() {
     for (name, x) in [("j0", 2.404825557695773), ("tgamma", -3.0), ("exp", 709.782712893384)] {
-        let sample = Sampler::new(&function(name), 0).sample(0, 0);
+        let sample = Sampler::new(&function(name), 0).sample(&[], 0);
         assert!(sample.contains(&[f64::to_bits(x); 2]), "{name}({x})");
     }
 }
@@ -194,8 +196,13 @@ fn the_filter_and_the_cpu_agree_on_every_result() {
         let gauge = Gauge::new(&lab, function, false);
         let trials = gauge.try_on(&target, &gauge.sample).unwrap();
         let name = format!("{} {}", function.name, column.cell.profile);
-        assert_eq!(survey.counts(), Counts::of(&trials), "{name}");
-        assert!(!trials.iter().any(|trial| survey.is_contradicted_by(function, trial)), "{name}");
+        let mut counts = Counts::default();
+        trials.iter().for_each(|trial| counts.add(trial));
+        assert_eq!(survey.counts(), counts, "{name}");
+        assert!(
+            !trials.iter().any(|trial| survey.is_contradicted_by(function.formula(), trial)),
+            "{name}"
+        );
         let suspects = gauge.try_on(&target, &survey.suspects()).unwrap();
         for figure in [|it: &Trial| it.error, |it: &Trial| it.steps as f64, |it: &Trial| it.share] {
             let [named, all] =
