@@ -20,7 +20,16 @@ pub fn evaluator(image: &Image) -> impl Fn(&Case, &[Call], bool) -> Vec<Outcome>
     let linked = Linked::new(&image.ptx);
     move |case, calls, may_fuse| match &linked {
         Ok(Linked(program)) => {
-            observe(case, true, |poison| launch_all(case, calls, program, may_fuse, poison))
+            // A run that left nothing undefined would give the same with any other poison.
+            let mut whole: Option<Memory> = None;
+            observe(case, true, |poison| {
+                if let Some(memory) = &whole {
+                    return Ok(memory.clone());
+                }
+                let (memory, is_defined) = launch_all(case, calls, program, may_fuse, poison)?;
+                whole = is_defined.then(|| memory.clone());
+                Ok(memory)
+            })
         }
         Err(failure) => vec![Err(failure.clone())],
     }
@@ -82,13 +91,14 @@ fn launch_one(
         })
 }
 
+/// What the launches leave, and whether all that is compared of it is defined.
 fn launch_all(
     case: &Case,
     calls: &[Call],
     program: &ptx::Program,
     may_fuse: bool,
     poison: u8,
-) -> Result<Memory, Failure> {
+) -> Result<(Memory, bool), Failure> {
     let kernel = case.kernel().expect("only kernel cases have PTX");
     let mut device = ptx::Device::new(program);
     device.may_fuse(may_fuse);
@@ -105,10 +115,18 @@ fn launch_all(
         memory.print(launch, &printed.text[seen..]);
         (seen, memory.is_printed_inexact) = (printed.text.len(), printed.inexact);
     }
+    let mut is_defined = true;
     for (buffer, address) in kernel.buffers.iter().zip(addresses) {
-        let contents = device.read(address);
-        memory.buffers.push(Array::from_bytes(buffer.contents.ty(), contents.bytes));
-        memory.inexact.push(contents.inexact);
+        let (array, inexact) = match buffer.contents.given() {
+            Some(given) if device.is_as_given(address) => (given.clone(), Vec::new()),
+            _ => {
+                let ptx::Contents { bytes, inexact } = device.read(address);
+                (Array::from_bytes(buffer.contents.ty(), bytes), inexact)
+            }
+        };
+        memory.buffers.push(array);
+        memory.inexact.push(inexact);
+        is_defined &= buffer.compare == Some(false) || device.is_defined(address);
     }
-    Ok(memory)
+    Ok((memory, is_defined))
 }

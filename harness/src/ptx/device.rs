@@ -23,7 +23,7 @@ pub struct Launch<'a> {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Contents {
     pub bytes: Vec<u8>,
-    /// For each byte, whether a correct GPU may leave another value in it.
+    /// For each byte, whether a correct GPU may leave another value in it. Empty if none is so.
     pub inexact: Vec<bool>,
 }
 
@@ -83,10 +83,23 @@ impl<'p> Device<'p> {
 
     /// The whole buffer that an address from [`alloc`](Self::alloc) belongs to; empty for any other.
     pub fn read(&self, address: u64) -> Contents {
-        let slot = Slot::of(address).filter(|slot| slot.space == Space::Global);
-        let buffer = slot.and_then(|slot| self.memory.globals.get(slot.index));
-        let (bytes, inexact) = buffer.map(Allocation::contents).unwrap_or_default();
+        let (bytes, inexact) = self.buffer(address).map(Allocation::contents).unwrap_or_default();
         Contents { bytes, inexact }
+    }
+
+    /// Whether that buffer was initialised, and no launch can have stored to it.
+    pub fn is_as_given(&self, address: u64) -> bool {
+        self.buffer(address).is_some_and(Allocation::is_as_given)
+    }
+
+    /// Whether every bit of that buffer was given or has been computed.
+    pub fn is_defined(&self, address: u64) -> bool {
+        self.buffer(address).is_some_and(Allocation::is_defined)
+    }
+
+    fn buffer(&self, address: u64) -> Option<&Allocation> {
+        let slot = Slot::of(address).filter(|slot| slot.space == Space::Global)?;
+        self.memory.globals.get(slot.index)
     }
 
     pub fn printed(&self) -> Printed {

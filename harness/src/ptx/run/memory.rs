@@ -110,6 +110,7 @@ pub struct Allocation {
     /// Whether the hardware may have written to places in it that the evaluator did not.
     pub(super) doubtful: bool,
     pub(super) freed: bool,
+    written: bool,
     /// Its bytes as the launch found them, once the launch has changed them.
     original: Option<Bytes>,
 }
@@ -131,6 +132,7 @@ impl Allocation {
             history: History::new(size, matches!(role, Role::Shared | Role::Heap)),
             doubtful: false,
             freed: false,
+            written: false,
             original: None,
         }
     }
@@ -140,10 +142,24 @@ impl Allocation {
         Allocation::new(variable.name.clone(), role, variable.bytes, &variable.initial, defined)
     }
 
-    /// The bytes, and whether each is inexact.
+    /// The bytes, and whether each is inexact if any is.
     pub fn contents(&self) -> (Vec<u8>, Vec<bool>) {
-        let inexact = |offset| self.bytes.taint(offset, 1).inexact != 0;
-        (self.bytes.data[..self.size].to_vec(), (0..self.size).map(inexact).collect())
+        let inexact = self.tainted(1).unwrap_or_default().iter().map(|bits| *bits != 0);
+        (self.bytes.data[..self.size].to_vec(), inexact.collect())
+    }
+
+    pub fn is_as_given(&self) -> bool {
+        !self.written && self.bytes.is_clean()
+    }
+
+    pub fn is_defined(&self) -> bool {
+        self.tainted(0).is_none()
+    }
+
+    /// A plane of taints, if any bit of it is set.
+    fn tainted(&self, plane: usize) -> Option<&[u8]> {
+        let bits = &self.bytes.taints.as_ref()?[plane][..self.size];
+        (bits.iter().fold(0, |all, one| all | one) != 0).then_some(bits)
     }
 
     /// How far apart the lanes' copies are.
@@ -153,6 +169,7 @@ impl Allocation {
 
     /// Must come before any change to the bytes, so that the launch can be rolled back.
     pub(super) fn keep_original(&mut self) {
+        self.written = true;
         if self.original.is_none() && !matches!(self.role, Role::Shared | Role::Local) {
             self.original = Some(self.bytes.clone());
         }
