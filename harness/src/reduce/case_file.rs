@@ -43,7 +43,8 @@ fn answers(case: &Case, proof: &Proof) -> BTreeMap<String, Value> {
     let Some(outputs) = proof.right.as_ref().and_then(|right| right.outputs()) else {
         return BTreeMap::new();
     };
-    let untouched = proof.wrong.iter().filter(|name| !outputs.contains_key(*name)).map(|name| {
+    let wrong = proof.wrong.iter().map(|(name, _)| name);
+    let untouched = wrong.filter(|name| !outputs.contains_key(*name)).map(|name| {
         let input = case.input(name).cloned().map(Value::Array);
         (name.clone(), input.unwrap_or(Value::Text(String::new())))
     });

@@ -10,6 +10,7 @@ use crate::execute::Executor;
 use crate::judge::Evidence;
 use crate::suite::Verdict;
 use crate::toolchain::Toolchain;
+use crate::value::Place;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Role {
@@ -50,8 +51,8 @@ pub struct Proof {
     pub reason: String,
     /// The run that gave the right answer, if any did.
     pub right: Option<Evidence>,
-    /// The outputs that the bad build gets wrong.
-    pub wrong: Vec<String>,
+    /// The outputs that the bad build gets wrong, and the first place in each.
+    pub wrong: Vec<(String, Place)>,
     pub is_exact: bool,
     /// The longest run of a build that passed.
     pub took: Duration,

@@ -33,6 +33,12 @@ pub struct Size {
     pub flags: usize,
 }
 
+impl Launch {
+    pub(super) fn threads(&self) -> usize {
+        self.grid.iter().chain(&self.block).fold(1, |all, size| all.saturating_mul(*size as usize))
+    }
+}
+
 impl File {
     pub fn is_ptx(&self) -> bool {
         self.name.ends_with(".ptx")
@@ -58,12 +64,9 @@ impl Draft {
 
     pub fn size(&self) -> Size {
         let lines = self.files.iter().flat_map(|file| file.text.lines());
-        let threads = |launch: &Launch| {
-            launch.grid.iter().chain(&launch.block).map(|size| *size as usize).product::<usize>()
-        };
         Size {
             lines: lines.filter(|line| !line.trim().is_empty()).count(),
-            threads: self.launches().iter().map(threads).sum(),
+            threads: self.launches().iter().map(Launch::threads).sum(),
             elements: self.case.buffers().iter().map(|buffer| buffer.contents.count()).sum(),
             flags: crate::suite::Flags::new(&self.case.flags).options().len(),
         }

@@ -1,5 +1,6 @@
 //! Answers the search with real compilers, and saves each draft that it confirms.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -7,13 +8,14 @@ use rayon::prelude::*;
 
 use super::checks::{Checks, Proof};
 use super::draft::Draft;
-use super::edits::Phase;
+use super::edits::{Phase, Sight};
 use super::folder::Folder;
 use super::search::Oracle;
 use super::trial::{Depth, Trial};
 use super::workshop::Workshop;
 use super::{Listener, Progress, batch};
 use crate::error::Result;
+use crate::value::Place;
 
 /// About as much source as takes the compilers twice as long as the headers do.
 const BATCH_BYTES: usize = 40_000;
@@ -90,8 +92,13 @@ impl Oracle for Compilers<'_> {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
-    fn sees_bounds(&self) -> bool {
-        self.screen.checks.sees_bounds()
+    fn sight(&self, draft: &Draft) -> Sight<'_> {
+        let (best, proof) = &self.best;
+        let wrong = proof.wrong.iter().find_map(|(name, place)| match place {
+            Place::Index(index) if Arc::ptr_eq(&best.case, &draft.case) => Some((&**name, *index)),
+            _ => None,
+        });
+        Sight { bounds: self.screen.checks.sees_bounds(), wrong }
     }
 }
 

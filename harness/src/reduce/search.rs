@@ -7,7 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::draft::Draft;
-use super::edits::{self, Edit, Phase};
+use super::edits::{self, Edit, Phase, Sight};
 use crate::digest::Digest;
 use crate::error::Result;
 
@@ -20,8 +20,7 @@ pub trait Oracle {
     fn confirm(&mut self, draft: &Draft) -> Result<bool>;
     fn wants_to_confirm(&self) -> bool;
     fn is_out_of_time(&self) -> bool;
-    /// Whether it would notice an access outside a buffer.
-    fn sees_bounds(&self) -> bool;
+    fn sight(&self, draft: &Draft) -> Sight<'_>;
 }
 
 /// A draft, and the key of the last edit that led to it.
@@ -88,7 +87,7 @@ impl<O: Oracle> Search<'_, O> {
         }
         // Lines that read alike give their edits one key, so those are numbered.
         let mut twins: HashMap<Digest, usize> = HashMap::new();
-        let keyed = edits::propose(base, self.oracle.sees_bounds()).into_iter().map(|edit| {
+        let keyed = edits::propose(base, self.oracle.sight(base)).into_iter().map(|edit| {
             let key = edit.key(base);
             let count = twins.entry(key).and_modify(|count| *count += 1).or_default();
             (edit, Digest::of(&(key, *count)))
@@ -209,8 +208,8 @@ mod tests {
             self.rounds_left == 0
         }
 
-        fn sees_bounds(&self) -> bool {
-            true
+        fn sight(&self, _: &Draft) -> Sight<'_> {
+            Sight { bounds: true, wrong: None }
         }
     }
 

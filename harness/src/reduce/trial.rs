@@ -17,7 +17,7 @@ use crate::execute::{Executor, Outcome};
 use crate::judge::{Evidence, held_to};
 use crate::matrix::Built;
 use crate::suite::{Case, Flags, Profile, Verdict};
-use crate::value::FloatMode;
+use crate::value::{FloatMode, Place};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
@@ -38,6 +38,8 @@ pub struct Trial<'a> {
     builds: [OnceLock<Result<Built>>; 3],
     host: OnceLock<Result<Outcome>>,
 }
+
+type Wrong = Vec<(String, Place)>;
 
 /// An objection, or the machine's trouble.
 enum Stop {
@@ -201,7 +203,7 @@ impl<'a> Trial<'a> {
         &self,
         member: usize,
         right: Option<&Evidence>,
-    ) -> Result<(Symptom, String, Vec<String>), Stop> {
+    ) -> Result<(Symptom, String, Wrong), Stop> {
         let (built, executor) = self.built(Role::Bad)?.expect("every trial has a bad build");
         let (symptom, reason, wrong) = match (&built.build.product, right) {
             (Err(failure), _) if self.checks.build_verdict == Some(failure.verdict) => {
@@ -216,7 +218,8 @@ impl<'a> Trial<'a> {
                     return object(Objection::Floats);
                 }
                 let reason = held.reason.unwrap_or("it gives the right answer".to_owned());
-                let wrong = held.findings.into_iter().map(|finding| finding.output).collect();
+                let found = held.findings.into_iter();
+                let wrong = found.map(|it| (it.output, it.difference.first.place)).collect();
                 (Symptom::of_run(held.verdict, &reason), reason, wrong)
             }
             (Ok(_), _) => return object(Objection::Gone("it builds".to_owned())),

@@ -142,3 +142,29 @@ fn a_project_and_a_folder_of_the_users_are_refused() {
     project.run("reduce k.toml -o mine").exits(2).says("`reduce` did not write it");
     assert_eq!(project.root.join("mine").read_dir().unwrap().count(), 1);
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_large_launch_is_cropped_to_the_block_that_goes_wrong() {
+    let project = Project::new();
+    let source = "__global__ void k(const int* in, int* out, int n) {
+  for (int t = blockIdx.x * 32 + threadIdx.x; t < n; t += gridDim.x * 32) {
+    out[t] = in[t];
+#if defined(__CUDACC__) && !defined(__CUDACC_DEBUG__)
+    out[t] += in[t] == 7001;
+#endif
+  }
+}";
+    project.write("k.cu", source);
+    project.write(
+        "k.toml",
+        "sources = ['k.cu']
+         launch = [{ kernel = 'k', grid = 313, block = 32, args = ['in', 'out', 10000] }]
+         buffers.in = { type = 'i32', len = 10000, range = { start = 0, step = 1 } }
+         buffers.out = { type = 'i32', len = 10000 }",
+    );
+    let ran = project.run(&format!("reduce k.toml --toolchain 13.0 --profile release {NO_GPU}"));
+    ran.exits(0).says("1 thread");
+    assert!(project.read("k-reduced/k.toml").len() < 500);
+    see_it(&project, &ran).gives(1, "pass mismatch");
+}

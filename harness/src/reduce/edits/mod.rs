@@ -1,5 +1,6 @@
 //! The ways in which a draft can be made smaller. Pure.
 
+mod crop;
 mod cuda;
 mod function;
 mod names;
@@ -19,7 +20,9 @@ use crate::digest::Digest;
 /// Edits are tried in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
-    /// Whole files, launches and threads, which make every later trial cheaper.
+    /// Most of a large grid and of its buffers at once.
+    Crop,
+    /// Whole files, launches, threads and the tails of large buffers, which make every later trial cheaper.
     Launch,
     Source,
     /// Headers, parameters, flags and inputs, once the source needs few of them.
@@ -34,6 +37,15 @@ pub struct Edit {
     /// In order, and apart from each other.
     splices: Vec<Splice>,
     change: Option<Change>,
+}
+
+/// What the trials can tell of a draft.
+#[derive(Clone, Copy, Default)]
+pub struct Sight<'a> {
+    /// Without this a stray access would go unnoticed, so buffers keep their sizes.
+    pub bounds: bool,
+    /// An element that comes out wrong, by its buffer's name and its index.
+    pub wrong: Option<(&'a str, usize)>,
 }
 
 /// What one language offers for one file.
@@ -64,17 +76,16 @@ impl Wanted<'_> {
     }
 }
 
-/// Every edit of a draft, in the order in which to try them. Without `sees_bounds`, a stray access
-/// would go unnoticed, so buffers keep their sizes.
-pub fn propose(draft: &Draft, sees_bounds: bool) -> Vec<Edit> {
-    let mut edits: Vec<Edit> = setup::changes(draft, sees_bounds)
+/// Every edit of a draft, in the order in which to try them.
+pub fn propose(draft: &Draft, sight: Sight) -> Vec<Edit> {
+    let mut edits: Vec<Edit> = setup::changes(draft, sight)
         .into_iter()
-        .map(|change| Edit::of_change(change, Vec::new()))
+        .map(|change| Edit::of_change(draft, change, Vec::new()))
         .collect();
     for Offers { edits: offered, parameters, .. } in offers(draft, true) {
         edits.extend(offered.into_iter().filter_map(|splices| Edit::of_text(draft, splices)));
         edits.extend(parameters.into_iter().map(|(kernel, index, splice)| {
-            Edit::of_change(Change::DropArgument(kernel, index), vec![splice])
+            Edit::of_change(draft, Change::DropArgument(kernel, index), vec![splice])
         }));
     }
     edits.sort_by_key(|edit| (edit.phase, std::cmp::Reverse(edit.gain)));
@@ -119,8 +130,8 @@ fn halvings(len: usize, least: usize) -> Vec<Range<usize>> {
 }
 
 impl Edit {
-    fn of_change(change: Change, splices: Vec<Splice>) -> Edit {
-        Edit { phase: change.phase(), gain: 0, splices, change: Some(change) }
+    fn of_change(draft: &Draft, change: Change, splices: Vec<Splice>) -> Edit {
+        Edit { phase: change.phase(draft), gain: 0, splices, change: Some(change) }
     }
 
     /// None unless it makes the text lighter, which is what makes every search end.

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Phase, halvings, text};
+use super::crop::{self, Crop, LARGE};
+use super::{Phase, Sight, halvings, text};
 use crate::reduce::draft::Draft;
 use crate::suite::{Argument, Buffer, Contents, Flags, Kernel, Kind, Launch, Program};
 use crate::value::Array;
@@ -13,6 +14,7 @@ const PARTS: usize = 32;
 
 #[derive(Debug, Clone, serde::Serialize)]
 pub enum Change {
+    Crop(Crop),
     DropFile(String),
     DropLaunch(usize),
     /// Cuts an axis, of the grid's three and then the block's, to `size`. The inputs move down by
@@ -36,8 +38,8 @@ pub enum Change {
     DropProgramArgument(usize),
 }
 
-pub fn changes(draft: &Draft, sees_bounds: bool) -> Vec<Change> {
-    let mut changes = Vec::new();
+pub fn changes(draft: &Draft, sight: Sight) -> Vec<Change> {
+    let (mut changes, sees_bounds) = (Vec::new(), sight.bounds);
     if draft.files.len() > 1 {
         changes.extend(draft.files.iter().map(|file| Change::DropFile(file.name.clone())));
     }
@@ -51,7 +53,9 @@ pub fn changes(draft: &Draft, sees_bounds: bool) -> Vec<Change> {
             changes.extend(halvings(data.len(), 1).into_iter().map(Change::DropData));
             changes.extend((0..args.len()).map(Change::DropProgramArgument));
         }
-        Kind::Kernel(Kernel { launches, buffers, .. }) => {
+        Kind::Kernel(kernel @ Kernel { launches, buffers, .. }) => {
+            let crops = crop::crops(kernel, sight.wrong).into_iter();
+            changes.extend(crops.filter(|_| sees_bounds).map(Change::Crop));
             changes
                 .extend((0..launches.len()).filter(|_| launches.len() > 1).map(Change::DropLaunch));
             changes.extend(launches.iter().enumerate().flat_map(|at| of_launch(at, sees_bounds)));
@@ -107,8 +111,11 @@ fn without(flags: &[String], option: &[String]) -> Vec<String> {
 }
 
 impl Change {
-    pub fn phase(&self) -> Phase {
+    pub fn phase(&self, draft: &Draft) -> Phase {
+        let is_large = |buffer: &usize| draft.case.buffers()[*buffer].contents.count() > LARGE;
         match self {
+            Change::Crop(_) => Phase::Crop,
+            Change::Truncate(buffer, _) if is_large(buffer) => Phase::Launch,
             Change::DropFile(_) | Change::DropLaunch(_) | Change::DropData(_) => Phase::Launch,
             Change::Narrow { .. } => Phase::Launch,
             _ => Phase::Data,
@@ -129,6 +136,7 @@ impl Change {
             (Change::DropProgramArgument(index), Kind::Program(program)) => {
                 drop(program.args.remove(*index))
             }
+            (Change::Crop(crop), Kind::Kernel(kernel)) => crop.apply(kernel),
             (_, Kind::Kernel(kernel)) => self.apply_to_kernel(kernel),
             (_, Kind::Program(_)) => {}
         }
@@ -141,8 +149,9 @@ impl Change {
             Change::Narrow { launch, axis, size, skip } => {
                 let Launch { grid, block, .. } = &mut launches[launch];
                 [grid, block][axis / 3][axis % 3] = size;
-                for buffer in buffers.iter_mut().filter(|buffer| buffer.contents.count() > skip) {
-                    edit_input(buffer, |values| values.rotate_left(skip));
+                let moves = |buffer: &&mut Buffer| (1..buffer.contents.count()).contains(&skip);
+                for buffer in buffers.iter_mut().filter(moves) {
+                    edit_input(buffer, |bytes, size| bytes.rotate_left(skip * size));
                 }
             }
             Change::DropSharedMemory(launch) => launches[launch].shared_bytes = 0,
@@ -153,13 +162,10 @@ impl Change {
                 };
                 launches.iter_mut().filter(is_its).for_each(|at| drop(at.args.remove(index)));
             }
-            Change::Truncate(buffer, kept) => match &mut buffers[buffer].contents {
-                Contents::Poison { len, .. } => *len = kept,
-                Contents::Given(_) => edit_input(&mut buffers[buffer], |all| all.truncate(kept)),
-            },
-            Change::Clear(buffer, ref part) => {
-                edit_input(&mut buffers[buffer], |values| values[part.clone()].fill(0))
-            }
+            Change::Truncate(buffer, kept) => crop::keep(&mut buffers[buffer], 0..kept),
+            Change::Clear(buffer, ref part) => edit_input(&mut buffers[buffer], |bytes, size| {
+                bytes[part.start * size..part.end * size].fill(0)
+            }),
             Change::Complete(buffer) => buffers[buffer].partial = false,
             _ => {}
         }
@@ -172,11 +178,12 @@ impl Change {
     }
 }
 
-fn edit_input(buffer: &mut Buffer, edit: impl FnOnce(&mut Vec<u64>)) {
+/// `edit` is given the bytes, and the size of an element.
+fn edit_input(buffer: &mut Buffer, edit: impl FnOnce(&mut [u8], usize)) {
     if let Contents::Given(array) = &mut buffer.contents {
-        let mut values = array.iter().collect();
-        edit(&mut values);
-        *array = Array::from_bits(array.ty(), values);
+        let mut bytes = array.bytes().to_vec();
+        edit(&mut bytes, array.ty().size());
+        *array = Array::from_bytes(array.ty(), bytes);
     }
 }
 

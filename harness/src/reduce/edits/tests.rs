@@ -48,6 +48,8 @@ $L__idle:
 }
 ";
 
+const SEEING: Sight = Sight { bounds: true, wrong: None };
+
 fn text_of(draft: &Draft) -> &str {
     &draft.files[0].text
 }
@@ -58,7 +60,7 @@ fn pruned(draft: Draft) -> Draft {
 
 /// Whether some one edit gives a text that has `wanted` and none of `gone`.
 fn offers(draft: &Draft, wanted: &str, gone: &[&str]) -> bool {
-    propose(draft, true).iter().map(|edit| edit.apply(draft)).any(|edited| {
+    propose(draft, SEEING).iter().map(|edit| edit.apply(draft)).any(|edited| {
         text_of(&edited).contains(wanted)
             && gone.iter().all(|word| !text_of(&edited).contains(word))
     })
@@ -69,7 +71,7 @@ fn walk(mut draft: Draft, choices: &[(Index, Index)]) -> Vec<Draft> {
     let mut drafts = vec![draft.clone()];
     for (first, second) in choices {
         let edits: Vec<Edit> =
-            propose(&draft, true).into_iter().filter(|edit| edit.gain > 0).collect();
+            propose(&draft, SEEING).into_iter().filter(|edit| edit.gain > 0).collect();
         if !edits.is_empty() {
             let first = first.get(&edits);
             draft = first.and(second.get(&edits), &draft).as_ref().unwrap_or(first).apply(&draft);
@@ -153,7 +155,7 @@ fn a_buffer_goes_with_its_last_argument() {
     let case = crate::testing::load(keys).unwrap().into();
     let draft =
         Draft { case, ..Draft::of("k.cu", "__global__ void k(char* a, S s) { *s.b = 1; }") };
-    let edits = propose(&draft, false);
+    let edits = propose(&draft, Sight::default());
     let edited = edits.iter().find(|edit| edit.change.is_some()).unwrap().apply(&draft);
     assert_eq!(text_of(&edited), "__global__ void k(S s) { *s.b = 1; }\n");
     assert_eq!(edited.case.buffers()[0].name, "b");
