@@ -79,7 +79,9 @@ fn arithmetic(table: &mut Table, ty: Ty) {
         table
             .op("neg.ptx", unary, "", |[a, ..]| -a)
             .instruction(&format!("neg.{s}"), "-(__int128)a");
-        let op = table.op("abs.ptx", unary, "", |[a, ..]| a.abs());
+        // The ISA does not say what the minimum gives, and LLVM takes that to be undefined.
+        let magnitude = move |[a, ..]: [Word; 4]| Some(a.abs()).filter(|it| ty.wrap(*it) == *it);
+        let op = table.op("abs.ptx", unary, "", magnitude);
         op.instruction(&format!("abs.{s}"), "a < 0 ? -(__int128)a : a");
     }
     if bits != 32 {
