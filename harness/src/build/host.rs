@@ -38,6 +38,8 @@ impl Builder {
         if level > 0 {
             // `explain` has a probe of its own for this promise.
             words.extend(["-D__restrict__=", "-D__restrict="].map(str::to_owned));
+            // An overflow that level 0 folds away before UBSan sees it then gives another result.
+            words.push("-fwrapv".to_owned());
         }
         words.extend(["-isystem".to_owned(), generate::host_headers()?.display().to_string()]);
         words.extend(flags.for_host_reference());
