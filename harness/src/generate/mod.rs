@@ -1,5 +1,6 @@
 //! Source that warpdiff writes.
 
+mod copy;
 mod function;
 mod headers;
 mod host;

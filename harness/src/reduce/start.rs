@@ -49,7 +49,7 @@ pub fn drafts(original: &Case, bad: &Setting) -> Result<Vec<Draft>> {
         let name = free_name(index, &name, |name| whole.iter().any(|file| file.name == name));
         let text: Arc<str> = String::from_utf8_lossy(&std::fs::read(path).bad_input(path)?).into();
         // Forced headers stay among the flags.
-        let inlined = headers.inline(&[], path)?;
+        let inlined = headers.copy(&[], path)?;
         all_fit &= inlined.is_some();
         let inlined = inlined.filter(|all| all.lines().ne(text.lines()));
         whole.push(File { name: name.clone(), text: inlined.map_or(text.clone(), Arc::from) });

@@ -50,7 +50,7 @@ pub fn flatten(
     for source in sources {
         let path = Path::new(source);
         let forced = if source.ends_with(".ptx") { Vec::new() } else { flags.forced_headers() };
-        let Some(text) = headers.inline(&forced, path)? else {
+        let Some(text) = headers.copy(&forced, path)? else {
             return Err(Error::Input(format!(
                 "with its headers, {} is over {} MiB; `warpdiff reduce` can shrink it",
                 files::shown(path),

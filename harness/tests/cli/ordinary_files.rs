@@ -66,6 +66,18 @@ fn a_case_from_windows_is_explained_reduced_and_reproduced() {
 
 #[test]
 #[ignore = "slow"]
+fn a_latin_1_literal_is_not_copied_as_something_else() {
+    let project = odd_project("a literal", BY_PROFILE, "expect = [1, 1, 1, 1]");
+    project.write("cases/é h.cuh", b"// caf\xe9\n__device__ char word[] = \"caf\xe9\";\n");
+    for command in ["reduce", "repro"] {
+        let ran = project.run(&format!("{command} café -o result"));
+        ran.exits(2).says("é h.cuh: line 2 is not UTF-8");
+        assert!(!project.has("result"));
+    }
+}
+
+#[test]
+#[ignore = "slow"]
 fn a_file_in_another_encoding_is_named_with_its_cause() {
     let project = Project::new();
     project.kernel("k", "i32", "out[t] = t;", "", "expect = [0, 1, 2, 3]");
