@@ -35,16 +35,29 @@ pub fn evaluator(image: &Image) -> impl Fn(&Case, &[Call], bool) -> Vec<Outcome>
     }
 }
 
+/// Why the pointers of a debug build cannot be said to stay near their objects, if they cannot.
+pub fn stray_pointer(case: &Case, image: &Image) -> Option<Failure> {
+    let run = |Linked(program)| launch_all(case, &image.calls, &program, false, 0);
+    Linked::by(ptx::Program::link_watching_offsets, &image.ptx).and_then(run).err()
+}
+
 /// Modules of PTX, read and ready to evaluate.
 pub struct Linked(ptx::Program);
 
 impl Linked {
     pub fn new(modules: &[(String, Blob)]) -> Result<Linked, Failure> {
+        Linked::by(ptx::Program::link, modules)
+    }
+
+    fn by(
+        link: fn(&[ptx::Source]) -> Result<ptx::Program, ptx::Error>,
+        modules: &[(String, Blob)],
+    ) -> Result<Linked, Failure> {
         let texts: Vec<_> = modules.iter().map(|(_, text)| String::from_utf8_lossy(text)).collect();
         let named = modules.iter().zip(&texts);
         let sources: Vec<_> = named.map(|((name, _), text)| ptx::Source { name, text }).collect();
         // ptxas has accepted this PTX, so the shortcoming is ours.
-        ptx::Program::link(&sources).map(Linked).map_err(|error| {
+        link(&sources).map(Linked).map_err(|error| {
             let message = format!("the PTX executor cannot read the code: {error}");
             Failure::new(Verdict::Skipped, message)
         })

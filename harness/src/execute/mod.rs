@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use batch::Batch;
 pub use driver::is_driver_present;
-pub use evaluate::{Linked, evaluate, evaluator};
+pub use evaluate::{Linked, evaluate, evaluator, stray_pointer};
 pub use gpu::Gpu;
 pub use host::run_host;
 pub use sample::{library_functions, sample_function};

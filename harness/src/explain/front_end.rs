@@ -6,7 +6,7 @@ use super::profiles::name;
 use super::witness::{Leeway, contradiction};
 use super::{Cause, Finding, signs};
 use crate::error::Result;
-use crate::execute::{Outputs, library_functions};
+use crate::execute::{Outputs, library_functions, stray_pointer};
 use crate::suite::{Flags, Stage, Verdict};
 
 /// `evaluated` is the bad build on the PTX executor, which shows the difference.
@@ -59,6 +59,15 @@ pub(super) fn blame(
             evidence.push(format!("optimised for the CPU: {why}"));
             return Ok(unproven);
         }
+    }
+    // g++ lets an index wrap as it scales it, and so does a debug build. An optimiser need not.
+    let unbuilt = || plain.failure().cloned();
+    if let Some(stray) = plain.image().map_or_else(unbuilt, |it| stray_pointer(&lab.case, it)) {
+        evidence.push(format!("in the debug build: {}", stray.message));
+        return Ok(Finding::unknown(
+            None,
+            "the PTX decides it, but the source's pointer arithmetic may be undefined",
+        ));
     }
     let [place, got, want] = found;
     evidence.push(format!("on the CPU the source is clean under UBSan and gives {place} = {want}; the PTX of {} gives exactly {got}", name(&contrast.bad)));

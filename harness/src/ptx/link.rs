@@ -75,7 +75,7 @@ impl<'a> Item<'a> {
     }
 }
 
-pub fn link(sources: &[Source]) -> Result<Program, Error> {
+pub fn link(sources: &[Source], watches_offsets: bool) -> Result<Program, Error> {
     let modules = sources
         .iter()
         .map(|source| syntax::parse(source.text).map_err(|flaw| flaw.in_module(source.name)))
@@ -87,7 +87,7 @@ pub fn link(sources: &[Source]) -> Result<Program, Error> {
         blame(&item, Flaw::new(item.line, message))
     })?;
 
-    let mut output = Output::new();
+    let mut output = Output::new(watches_offsets);
     let mut placed = HashMap::new();
     for item in &chosen {
         let symbol = place(&mut output.program, item).map_err(|flaw| blame(item, flaw))?;

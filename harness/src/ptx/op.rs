@@ -46,6 +46,8 @@ pub enum Op {
     Local(Reg, usize),
     /// Reserves stack of a size, and gives its address.
     Alloca(Reg, Src),
+    /// Faults if the first operand is a pointer, which so many bytes would take far from its object.
+    Offset(Src, Src),
     /// Fills registers, skipping the elements that nothing wants.
     Load(Access, Vec<Option<Reg>>),
     Store(Access, Vec<Option<Src>>),
@@ -234,6 +236,7 @@ impl Op {
         let sources = match self {
             Op::Compute(_, sources, _) => sources.to_vec(),
             Op::Alloca(_, source) | Op::Branch(source, ..) | Op::Switch(source, _) => vec![*source],
+            Op::Offset(pointer, bytes) => vec![*pointer, *bytes],
             Op::Load(access, _) => vec![access.base],
             Op::Store(access, values) => {
                 values.iter().flatten().copied().chain([access.base]).collect()

@@ -95,7 +95,13 @@ pub(super) struct Kernel {
 impl Program {
     /// Parses modules and links them as `nvcc -rdc` would.
     pub fn link(sources: &[Source]) -> Result<Program, Error> {
-        super::link::link(sources)
+        super::link::link(sources, false)
+    }
+
+    /// The same, but it is a fault to move a pointer far from its object, even with no access there.
+    /// PTX allows that and C++ does not, so this is for a debug build.
+    pub fn link_watching_offsets(sources: &[Source]) -> Result<Program, Error> {
+        super::link::link(sources, true)
     }
 
     /// The names of the kernels, as PTX spells them.

@@ -134,6 +134,35 @@ fn an_overrun_of_a_local_array_is_no_miscompile() {
     project.run("explain k").exits(1).finds("unknown cicc");
 }
 
+/// Explains a kernel in which `n` has a value that no compiler knows.
+fn with_number(n: &str, body: &str, expect: &str) -> Ran {
+    let project = Project::new();
+    project.kernel("k", "i32", &format!("const long long n = given;\n{body}"), "", expect);
+    let source = project.read("cases/k.cu");
+    project.write("cases/k.cu", format!("__device__ volatile long long given = {n};\n{source}"));
+    project.run("explain k")
+}
+
+#[test]
+fn an_index_whose_offset_wraps_is_no_miscompile() {
+    with_number("1ll << 62", "int b[1] = {1}; int* p = b; p[n] = 2; out[t] = p + n == p;", "")
+        .exits(1)
+        .finds("unknown")
+        .says("k.cu:5")
+        .says("is moved far outside it");
+}
+
+#[test]
+#[ignore = "slow"]
+fn nor_is_an_offset_that_wraps_in_32_bits_or_an_overflow_that_the_host_folds() {
+    with_number("1 << 30", "__shared__ int s[4]; out[t] = s + n == s;", "")
+        .finds("unknown")
+        .says("is moved far outside it");
+    with_number("50000", "const int v = n; out[t] = v * v < 0;", "expect = [0, 0, 0, 0]")
+        .finds("unknown cicc")
+        .says("optimised for the CPU: it gives another result");
+}
+
 #[test]
 #[ignore = "slow"]
 fn a_condition_that_is_out_of_plain_sight_is_no_miscompile() {

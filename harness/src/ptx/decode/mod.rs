@@ -15,6 +15,7 @@ mod integer;
 mod memory;
 mod mode;
 mod moves;
+mod offsets;
 mod operands;
 mod scope;
 mod sync;
@@ -37,10 +38,11 @@ use scope::{Binding, Scope};
 pub struct Output {
     pub program: Program,
     constants: HashMap<u64, Src>,
+    watches_offsets: bool,
 }
 
 impl Output {
-    pub fn new() -> Output {
+    pub fn new(watches_offsets: bool) -> Output {
         let mut program = Program::default();
         program.constants.push([0; WARP]);
         program.shared = vec![
@@ -48,7 +50,7 @@ impl Output {
             Variable::new("reserved shared memory", 1024),
         ];
         let constants = HashMap::from([(0, Src::ZERO)]);
-        Output { program, constants }
+        Output { program, constants, watches_offsets }
     }
 }
 
@@ -76,6 +78,8 @@ struct Decoder<'a> {
     labels: Vec<Pc>,
     /// Names that are operands outside brackets and calls: live labels, and addresses taken.
     mentioned: HashSet<&'a str>,
+    /// For a register that holds a scaled index, the same product where it has not wrapped.
+    unwrapped: HashMap<Reg, Src>,
     site: Site,
     /// What the current instruction has left to take.
     modifiers: Vec<&'a str>,
@@ -98,6 +102,7 @@ pub fn function<'a>(
         locals: Vec::new(),
         labels: Vec::new(),
         mentioned: HashSet::new(),
+        unwrapped: HashMap::new(),
         site,
         modifiers: Vec::new(),
         operands: &[],
@@ -217,6 +222,7 @@ impl<'a> Decoder<'a> {
         let flaw =
             |message: &str| Flaw::new(instruction.line, format!("`{}`: {message}", spelling()));
         match decoded.and(require(self.modifiers.is_empty() && self.operands.is_empty())) {
+            Ok(()) if self.output.watches_offsets => self.watch_offset(instruction),
             Ok(()) => {}
             Err(Problem::Malformed(message)) => return Err(flaw(&message)),
             Err(Problem::Misfit(message)) if self.modifiers.is_empty() => {
@@ -274,7 +280,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn constant(&mut self, value: u64) -> Src {
-        let Output { program, constants } = &mut *self.output;
+        let Output { program, constants, .. } = &mut *self.output;
         *constants.entry(value).or_insert_with(|| {
             program.constants.push([value; WARP]);
             Src::Const(program.constants.len() as u32 - 1)

@@ -2,7 +2,7 @@
 
 use super::super::address::{Slot, Space};
 use super::super::lanes::{self, Lanes, Row, WARP, has};
-use super::super::op::Access;
+use super::super::op::{Access, Src};
 use super::machine::Machine;
 use super::memory::{Allocation, Reach};
 use super::{Halt, Run};
@@ -106,6 +106,28 @@ impl Machine<'_, '_> {
                 }
             };
             return Err(self.access_fault(lane, problem, verb, access.bytes(), addresses[lane]));
+        }
+        Ok(())
+    }
+
+    /// An offset that leaves a pointer's slot may wrap round, in 64 bits or in a small space's 32.
+    #[inline(never)]
+    pub fn check_offset(&mut self, pointer: Src, bytes: Src) -> Run {
+        /// A number that is further than this from an allocation is not taken for a pointer to it.
+        const NEAR: u64 = 1 << 31;
+        let (registers, lanes) = (self.registers(), self.at.lanes);
+        let undefined = (registers.mark(pointer, lanes) | registers.mark(bytes, lanes)).undefined;
+        let (pointers, bytes) = (*registers.row(pointer), *registers.row(bytes));
+        for lane in lanes::each(lanes & !undefined) {
+            let from = pointers[lane];
+            let slot = Slot::of(from).filter(|slot| from.abs_diff(slot.base()) < NEAR);
+            let Some(slot) = slot.filter(|slot| self.memory.get(*slot).is_some()) else { continue };
+            if from.checked_add_signed(bytes[lane] as i64).and_then(Slot::of) != Some(slot) {
+                let place = self.describe(from);
+                return Err(
+                    self.fault(lane, format!("a pointer to {place} is moved far outside it"))
+                );
+            }
         }
         Ok(())
     }

@@ -75,6 +75,7 @@ impl<'p> Machine<'_, 'p> {
                     self.registers_mut().fill(*result, lanes, Mark::default(), |_| address);
                 }
                 Op::Alloca(result, size) => self.alloca(*result, *size)?,
+                Op::Offset(pointer, bytes) => self.check_offset(*pointer, *bytes)?,
                 Op::Sleep => self.warp.polled |= lanes,
                 Op::Join
                     if pc == start || self.warp.paths.is_empty() && self.warp.doubts.is_empty() => {

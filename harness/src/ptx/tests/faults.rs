@@ -1,6 +1,6 @@
 //! Faults of addresses, barriers and launches, and where they are said to be.
 
-use super::{Device, Kernel, Launch, kernel, link};
+use super::{Device, Kernel, Launch, Program, Source, kernel, link};
 
 #[test]
 fn an_access_must_stay_in_the_buffer_or_variable_that_it_started_from() {
@@ -118,4 +118,21 @@ fn a_launch_that_the_driver_would_refuse_is_a_fault() {
         let stop = Device::new(&program).launch(&launch).unwrap_err().to_string();
         assert!(stop.contains(message), "{stop}");
     }
+}
+
+#[test]
+fn a_watched_pointer_may_stray_a_little_and_a_number_may_wrap() {
+    let strays = |rest: &str| {
+        let body = format!("mov.u64 x, 0x4000000000000000; {rest}");
+        let text = kernel(&body).text();
+        assert!(kernel(&body).run().result.is_ok(), "{rest}");
+        let program = Program::link_watching_offsets(&[Source { name: "k.ptx", text: &text }]);
+        kernel(&body).run_on(&program.unwrap()).result.is_err()
+    };
+    assert!(strays("shl.b64 x, x, 2; add.s64 y, out, x;"));
+    assert!(strays("mul.lo.s64 y, x, 12; add.s64 y, y, out;"));
+    assert!(strays("mad.lo.s64 out, x, 4, out;"));
+    assert!(strays("cvta.shared.u64 y, tile; add.s64 y, y, 0x100000000;"));
+    assert!(!strays("mov.u64 x, -100000; shl.b64 x, x, 2; add.s64 y, out, x;"));
+    assert!(!strays("mul.lo.s64 y, x, 31; add.s64 y, y, x; add.s64 y, y, 7;"));
 }
