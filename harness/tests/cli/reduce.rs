@@ -147,14 +147,14 @@ fn a_project_and_a_folder_of_the_users_are_refused() {
 #[ignore = "slow"]
 fn a_large_launch_is_cropped_to_the_block_that_goes_wrong() {
     let project = Project::new();
-    let source = "__global__ void k(const int* in, int* out, int n) {
-  for (int t = blockIdx.x * 32 + threadIdx.x; t < n; t += gridDim.x * 32) {
-    out[t] = in[t];
-#if defined(__CUDACC__) && !defined(__CUDACC_DEBUG__)
-    out[t] += in[t] == 7001;
+    // No edit reaches into a macro, so the buffers shrink only if `n` does.
+    let source = "#if defined(__CUDACC__) && !defined(__CUDACC_DEBUG__)
+#define VALUE in[t] + (in[t] == 7001)
+#else
+#define VALUE in[t]
 #endif
-  }
-}";
+#define COPY for (int t = blockIdx.x * 32 + threadIdx.x; t < n; t += gridDim.x * 32) out[t] = VALUE
+__global__ void k(const int* in, int* out, int n) { COPY; }";
     project.write("k.cu", source);
     project.write(
         "k.toml",
@@ -164,7 +164,6 @@ fn a_large_launch_is_cropped_to_the_block_that_goes_wrong() {
          buffers.out = { type = 'i32', len = 10000 }",
     );
     let ran = project.run(&format!("reduce k.toml --toolchain 13.0 --profile release {NO_GPU}"));
-    ran.exits(0).says("1 thread");
-    assert!(project.read("k-reduced/k.toml").len() < 500);
+    ran.exits(0).says("1 thread, 2 buffer elements");
     see_it(&project, &ran).gives(1, "pass mismatch");
 }
