@@ -20,10 +20,25 @@ pub fn evaluator(image: &Image) -> impl Fn(&Case, &[Call], bool) -> Vec<Outcome>
     let linked = Linked::new(&image.ptx);
     move |case, calls, may_fuse| match &linked {
         Ok(Linked(program)) => {
-            observe(case, true, |poison| launch_all(case, calls, program, may_fuse, poison))
+            // A run that left nothing undefined would give the same with any other poison.
+            let mut whole: Option<Memory> = None;
+            observe(case, true, |poison| {
+                if let Some(memory) = &whole {
+                    return Ok(memory.clone());
+                }
+                let (memory, is_defined) = launch_all(case, calls, program, may_fuse, poison)?;
+                whole = is_defined.then(|| memory.clone());
+                Ok(memory)
+            })
         }
         Err(failure) => vec![Err(failure.clone())],
     }
+}
+
+/// Why the pointers of a debug build cannot be said to stay near their objects, if they cannot.
+pub fn stray_pointer(case: &Case, image: &Image) -> Option<Failure> {
+    let run = |Linked(program)| launch_all(case, &image.calls, &program, false, 0);
+    Linked::by(ptx::Program::link_watching_offsets, &image.ptx).and_then(run).err()
 }
 
 /// Modules of PTX, read and ready to evaluate.
@@ -31,11 +46,18 @@ pub struct Linked(ptx::Program);
 
 impl Linked {
     pub fn new(modules: &[(String, Blob)]) -> Result<Linked, Failure> {
+        Linked::by(ptx::Program::link, modules)
+    }
+
+    fn by(
+        link: fn(&[ptx::Source]) -> Result<ptx::Program, ptx::Error>,
+        modules: &[(String, Blob)],
+    ) -> Result<Linked, Failure> {
         let texts: Vec<_> = modules.iter().map(|(_, text)| String::from_utf8_lossy(text)).collect();
         let named = modules.iter().zip(&texts);
         let sources: Vec<_> = named.map(|((name, _), text)| ptx::Source { name, text }).collect();
         // ptxas has accepted this PTX, so the shortcoming is ours.
-        ptx::Program::link(&sources).map(Linked).map_err(|error| {
+        link(&sources).map(Linked).map_err(|error| {
             let message = format!("the PTX executor cannot read the code: {error}");
             Failure::new(Verdict::Skipped, message)
         })
@@ -82,13 +104,14 @@ fn launch_one(
         })
 }
 
+/// What the launches leave, and whether all that is compared of it is defined.
 fn launch_all(
     case: &Case,
     calls: &[Call],
     program: &ptx::Program,
     may_fuse: bool,
     poison: u8,
-) -> Result<Memory, Failure> {
+) -> Result<(Memory, bool), Failure> {
     let kernel = case.kernel().expect("only kernel cases have PTX");
     let mut device = ptx::Device::new(program);
     device.may_fuse(may_fuse);
@@ -105,10 +128,18 @@ fn launch_all(
         memory.print(launch, &printed.text[seen..]);
         (seen, memory.is_printed_inexact) = (printed.text.len(), printed.inexact);
     }
+    let mut is_defined = true;
     for (buffer, address) in kernel.buffers.iter().zip(addresses) {
-        let contents = device.read(address);
-        memory.buffers.push(Array::from_bytes(buffer.contents.ty(), contents.bytes));
-        memory.inexact.push(contents.inexact);
+        let (array, inexact) = match buffer.contents.given() {
+            Some(given) if device.is_as_given(address) => (given.clone(), Vec::new()),
+            _ => {
+                let ptx::Contents { bytes, inexact } = device.read(address);
+                (Array::from_bytes(buffer.contents.ty(), bytes), inexact)
+            }
+        };
+        memory.buffers.push(array);
+        memory.inexact.push(inexact);
+        is_defined &= buffer.compare == Some(false) || device.is_defined(address);
     }
-    Ok(memory)
+    Ok((memory, is_defined))
 }

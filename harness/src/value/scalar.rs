@@ -139,6 +139,7 @@ impl ScalarType {
     }
 
     /// The element of a float type that is nearest to `value`.
+    #[inline(always)]
     pub fn encode_float(self, value: f64) -> u64 {
         // Not `half`: it rounds through f32 on some processors, and inputs must not depend on those.
         fn narrow<T: Float>(value: f64) -> u64
@@ -156,6 +157,7 @@ impl ScalarType {
         }
     }
 
+    #[inline]
     pub fn is_nan(self, bits: u64) -> bool {
         self.is_float() && self.to_f64(bits).is_nan()
     }
