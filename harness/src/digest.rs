@@ -6,13 +6,21 @@ use std::str::FromStr;
 use serde::Serialize;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
+use crate::spans;
+
+/// Bytes that are worth several threads.
+const LONG: usize = 32 << 20;
+
 /// A BLAKE3 hash.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
 pub struct Digest(blake3::Hash);
 
 impl Digest {
     pub fn of_bytes(bytes: &[u8]) -> Digest {
-        Digest(blake3::hash(bytes))
+        if bytes.len() < LONG {
+            return Digest(blake3::hash(bytes));
+        }
+        Digest(spans::in_own_pool(|| blake3::Hasher::new().update_rayon(bytes).finalize()))
     }
 
     /// As [`Digest::of_bytes`] of the parts joined.
@@ -56,5 +64,18 @@ impl FromStr for Digest {
 
     fn from_str(hex: &str) -> Result<Digest, Self::Err> {
         hex.parse().map(Digest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_digest_is_that_of_its_parts() {
+        let part = b"seventeen letters".repeat(1 << 10);
+        let copies = LONG / part.len() + 1;
+        let parts = std::iter::repeat_n(&part, copies);
+        assert_eq!(Digest::of_bytes(&part.repeat(copies)), Digest::of_parts(parts));
     }
 }

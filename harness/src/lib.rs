@@ -5,6 +5,7 @@
 //! `cargo test`. The README and the pages under `docs/` describe cases and the command line.
 
 // In the order of docs/architecture.md.
+mod spans;
 mod digest;
 mod exit;
 mod error;
@@ -13,7 +14,6 @@ mod output;
 mod text;
 mod memo;
 mod memory;
-mod spans;
 mod value;
 mod process;
 mod suite;

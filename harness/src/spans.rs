@@ -20,3 +20,9 @@ pub fn map<P: Send, T: Send>(parts: Vec<P>, work: impl Fn(P) -> T + Sync) -> Vec
         threads.into_iter().map(|thread| thread.join().expect("no part panics")).collect()
     })
 }
+
+/// Does work that needs a pool. For the same reason it gets a new one, and a plain thread waits on that.
+pub fn in_own_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let pooled = || rayon::ThreadPoolBuilder::new().build().expect("threads start").install(work);
+    std::thread::scope(|scope| scope.spawn(pooled).join().expect("the work does not panic"))
+}

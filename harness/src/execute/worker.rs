@@ -233,11 +233,9 @@ impl Worker {
     fn run_batch(&mut self, batch: &Batch) -> Outcome {
         self.say(Reply::Loading);
         for (digest, code) in &batch.modules {
-            if !self.loaded.contains_key(digest) {
-                let (image, verdict) = code.image(&self.context)?;
-                let module = self.context.load(&image);
-                self.loaded.insert(*digest, module.map_err(|refusal| refused(verdict, refusal))?);
-            }
+            let (image, verdict) = code.image(&self.context)?;
+            let module = self.context.load(&image);
+            self.loaded.insert(*digest, module.map_err(|refusal| refused(verdict, refusal))?);
         }
         let (mut bytes, scratch) = batch.memory();
         self.resident = Resident::default();

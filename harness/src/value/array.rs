@@ -169,7 +169,10 @@ impl Array {
             }
             bytes
         };
-        *self.shared.digest.get_or_init(|| Digest::of_parts(self.blocks().map(part)))
+        *self.shared.digest.get_or_init(|| match self.blocks().any(|(_, is_odd)| is_odd) {
+            true => Digest::of_parts(self.blocks().map(part)),
+            false => Digest::of_bytes(self.bytes()),
+        })
     }
 
     pub(super) fn non_finite_digest(&self) -> Digest {

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use super::array::BLOCK;
+use crate::spans;
+
 /// Enough samples to bracket a median closely.
 const SAMPLES: usize = 1 << 15;
 
@@ -16,7 +19,7 @@ pub(super) enum Scale {
 
 impl Scale {
     /// Of `len` numbers, which `number` gives by index.
-    pub fn of(self, len: usize, number: impl Fn(usize) -> f64) -> f64 {
+    pub fn of(self, len: usize, number: impl Fn(usize) -> f64 + Sync) -> f64 {
         let size = |index| number(index).abs();
         match self {
             Scale::Median => median(len, |index| size(index).to_bits()).map_or(0.0, f64::from_bits),
@@ -37,19 +40,27 @@ impl Scale {
 
 /// Sizes are ordered as their bits are. Samples say roughly where the median lies, so that only the
 /// sizes near there need be kept.
-fn median(len: usize, size: impl Fn(usize) -> u64) -> Option<u64> {
+fn median(len: usize, size: impl Fn(usize) -> u64 + Sync) -> Option<u64> {
     const COUNTED: Range<u64> = 1..f64::INFINITY.to_bits();
     // One comparison does for both ends.
     let is_in = |range: Range<u64>, x: u64| x.wrapping_sub(range.start) < range.end - range.start;
     let within = |near: Range<u64>| {
-        let (mut count, mut below, mut kept) = (0usize, 0, Vec::new());
-        for x in (0..len).map(&size) {
-            count += usize::from(is_in(COUNTED, x));
-            below += usize::from(is_in(1..near.start, x));
-            if is_in(near.clone(), x) {
-                kept.push(x);
+        let parts = spans::map(spans::of(len, BLOCK), |span| {
+            let (mut count, mut below, mut kept) = (0usize, 0usize, Vec::new());
+            for x in span.map(&size) {
+                count += usize::from(is_in(COUNTED, x));
+                below += usize::from(is_in(1..near.start, x));
+                if is_in(near.clone(), x) {
+                    kept.push(x);
+                }
             }
-        }
+            (count, below, kept)
+        });
+        let (count, below, mut kept) =
+            parts.into_iter().reduce(|mut all, (count, below, kept)| {
+                all.2.extend(kept);
+                (all.0 + count, all.1 + below, all.2)
+            })?;
         let rank = (count.checked_sub(1)? / 2).checked_sub(below).filter(|at| *at < kept.len())?;
         Some(*kept.select_nth_unstable(rank).1)
     };

@@ -1,6 +1,6 @@
 //! This end of a worker: asks it to run code, and tells what became of one that did not answer.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::time::Duration;
 
@@ -21,6 +21,8 @@ pub(super) struct Worker {
     /// The case that it holds, and the outputs that it has sent for that.
     case: Option<(String, Digest)>,
     sent: HashMap<Digest, Outputs>,
+    /// The modules of batches that it has been given, which it keeps.
+    pub modules: HashSet<Digest>,
 }
 
 /// All that running a case needs, which is only the names of its answers. They can be large.
@@ -38,7 +40,13 @@ impl Worker {
         let command =
             driver::library_path().iter().fold(command, |it, path| it.env(LIBRARIES, path));
         let server = command.env(worker::VARIABLE, ordinal.to_string()).serve()?;
-        Ok(Worker { server, is_unused: true, case: None, sent: HashMap::new() })
+        Ok(Worker {
+            server,
+            is_unused: true,
+            case: None,
+            sent: HashMap::new(),
+            modules: HashSet::new(),
+        })
     }
 
     pub fn reply(&mut self, timeout: Duration) -> io::Result<Reply> {
