@@ -21,9 +21,7 @@ pub(super) struct Lookups {
 impl Lookups {
     pub fn of_flags(flags: &Flags) -> Option<Lookups> {
         let mut lookups = Lookups::default();
-        for define in flags.defines() {
-            lookups.add(&format!("#define {}", define.replacen('=', " ", 1).replace('\\', "")))?;
-        }
+        flags.defines().try_for_each(|line| lookups.add(&line))?;
         for header in flags.forced_headers() {
             lookups.add(&format!("#include <{header}>"))?;
         }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::include::MacroIncludes;
 use super::{Flags, Include, is_prebuilt};
 use crate::digest::Digest;
 use crate::error::{Context, Result};
@@ -12,7 +13,7 @@ use crate::files::folder_of;
 /// shallow fingerprint, of the case file and the sources alone, if that differs.
 ///
 /// It must not depend on the toolchain, so no preprocessor runs: a header counts whatever condition
-/// it is under, and one that a macro names does not.
+/// it is under, as does each that a macro is defined as. One whose name is put together does not.
 pub(super) fn of(
     definition: &str,
     folder: &Path,
@@ -25,14 +26,16 @@ pub(super) fn of(
     let mut search = flags.include_folders();
     search.retain(|folder| Path::new(folder).is_relative());
     let mut seen = HashSet::new();
-    let mut find = |include: Include, beside: &Path| {
+    let mut find = |include: &Include, beside: &Path| {
         let path = include.find(folder, beside, &search).filter(|_| !include.name.starts_with('/'));
         path.filter(|path| seen.insert(folder.join(path).canonicalize().ok()))
     };
 
     let mut paths: Vec<PathBuf> = sources.iter().map(PathBuf::from).collect();
     let forced = flags.forced_headers().into_iter().map(Include::forced);
-    paths.extend(forced.filter_map(|include| find(include, Path::new(""))));
+    paths.extend(forced.filter_map(|include| find(&include, Path::new(""))));
+    let mut by_macro = MacroIncludes::default();
+    flags.defines().for_each(|line| by_macro.add(line.as_bytes(), folder));
     let mut parts = vec![Digest::of_bytes(definition.as_bytes())];
     let mut as_saved = parts.clone();
     while let Some(spelled) = paths.get(parts.len() - 1).cloned() {
@@ -43,9 +46,10 @@ pub(super) fn of(
             continue;
         }
         let text = std::fs::read(&path).bad_input(&path)?;
-        paths.extend(
-            Include::all_in(&text).filter_map(|include| find(include, folder_of(&spelled))),
-        );
+        let beside = folder_of(&spelled);
+        paths.extend(Include::all_in(&text).filter_map(|include| find(&include, beside)));
+        by_macro.add(&text, beside);
+        paths.extend(by_macro.all().filter_map(|(include, beside)| find(include, beside)));
         as_saved.extend(is_source.then(|| Digest::of_bytes(&text)));
         parts.push(of_text(text));
     }

@@ -144,7 +144,7 @@ fn the_fingerprint_follows_headers_and_data_but_not_line_ends() {
     let root = tempfile::tempdir().unwrap();
     let write = |name: &str, bytes: &[u8]| files::write_atomically(&root.path().join(name), bytes);
     let array = |bits| crate::value::Array::from_bits(crate::value::ScalarType::U8, [bits, 0]);
-    let keys = "include = \"far\"\nflags = \"-include forced.h\"\n";
+    let keys = "include = \"far\"\nflags = \"-include forced.h\"\ndefines = 'GIVEN=\"given.h\"'\n";
     let files = [
         ("k.toml", format!("{keys}{GOOD}npy = \"in.npy\"\n").into_bytes()),
         ("p.toml", b"sources = \"k.cu\"\ndata = \"input\"\n".to_vec()),
@@ -152,7 +152,9 @@ fn the_fingerprint_follows_headers_and_data_but_not_line_ends() {
         ("near.h", b"#include \"near.h\"\n # include <outer.h>\n".to_vec()),
         ("far/outer.h", b"#include \"../far/inner.h\"\n".to_vec()),
         ("far/inner.h", b"// caf\xe9\n".to_vec()),
-        ("forced.h", b"\n".to_vec()),
+        ("forced.h", b"#include GIVEN\n#include LATER\n".to_vec()),
+        ("given.h", b"#define LATER <later.h>\n#define OUTPUT \"out.txt\"\n".to_vec()),
+        ("far/later.h", b"\n".to_vec()),
         ("input", b"1\n".to_vec()),
         ("in.npy", array(1).to_npy()),
     ];
@@ -172,4 +174,6 @@ fn the_fingerprint_follows_headers_and_data_but_not_line_ends() {
         write(name, if is_text { &saved } else { bytes }).unwrap();
         assert_eq!(fingerprints(), clean, "{name}");
     }
+    write("out.txt", b"not a header").unwrap();
+    assert_eq!(fingerprints(), clean);
 }

@@ -213,10 +213,11 @@ impl Flags {
         self.values("include").flat_map(|list| list.split(',')).collect()
     }
 
-    /// Each macro that is defined, as `NAME` or `NAME=VALUE`.
-    pub fn defines(&self) -> Vec<&str> {
+    /// Each macro that is defined, as a `#define` line.
+    pub fn defines(&self) -> impl Iterator<Item = String> {
         let host = self.passed_on("Xcompiler").into_iter().filter_map(|it| it.strip_prefix("-D"));
-        self.values("D").chain(host).collect()
+        let line = |define: &str| define.replacen('=', " ", 1).replace('\\', "");
+        self.values("D").chain(host).map(move |define| format!("#define {}", line(define)))
     }
 
     /// Folders that are searched for headers.
