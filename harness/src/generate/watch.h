@@ -34,6 +34,13 @@ struct WarpdiffWatch {
     return error;
   }
 
+  // Reaches the runtime's own function. A call that the compiler could see through would get the
+  // inline body below, and recur.
+  static cudaError_t call(cudaError_t (*function)()) {
+    cudaError_t (*volatile hidden)() = function;
+    return hidden();
+  }
+
   ~WarpdiffWatch() {
     if (getenv("WARPDIFF_CUDA_ERRORS") && used_cuda()) note(cudaPeekAtLastError());
   }
@@ -43,19 +50,16 @@ __attribute__((constructor)) void warpdiff_watch() { static thread_local Warpdif
 }  // namespace
 
 extern "C" {
-cudaError_t warpdiff_real_last_error() __asm__("cudaGetLastError");
-cudaError_t warpdiff_real_reset() __asm__("cudaDeviceReset");
-
 // Thrust and CUB take the last error at each call and drop it, whoever's it was.
 inline cudaError_t warpdiff_take_last_error() {
-  return WarpdiffWatch::note(warpdiff_real_last_error());
+  return WarpdiffWatch::note(WarpdiffWatch::call(cudaGetLastError));
 }
 
 // A reset forgets a kernel's fault.
 inline cudaError_t warpdiff_reset() {
   WarpdiffWatch::note(cudaPeekAtLastError());
   WarpdiffWatch::note(cudaDeviceSynchronize());
-  return warpdiff_real_reset();
+  return WarpdiffWatch::call(cudaDeviceReset);
 }
 
 // These bodies serve only for inlining, and define no symbol. Unlike macros, they leave the names

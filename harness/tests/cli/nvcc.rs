@@ -120,6 +120,17 @@ fn an_nvcc_on_the_path_that_cannot_be_used_is_named() {
 
 #[test]
 fn a_project_may_use_the_names_that_are_watched() {
+    watches_a_project_built_with("");
+}
+
+#[test]
+#[ignore = "needs clang++"]
+fn a_project_is_watched_under_clang_and_host_link_time_optimisation() {
+    watches_a_project_built_with("-ccbin clang++");
+    watches_a_project_built_with("-O2 -Xcompiler -flto");
+}
+
+fn watches_a_project_built_with(flags: &str) {
     let project = Project::new();
     let source = "#include <unistd.h>
         namespace own { int cudaGetLastError(); }
@@ -135,8 +146,10 @@ fn a_project_may_use_the_names_that_are_watched() {
         int cudaDeviceReset(int) { return 0; }";
     project.write("own.cpp", own);
     // That device is refused with a GPU or without, and only the watched call can report it.
-    let build = "nvcc -Werror all-warnings -c main.cu && nvcc main.o own.cpp \
-        && WARPDIFF_CUDA_ERRORS=errors ./a.out && grep -q cudaError errors";
+    let build = format!(
+        "nvcc {flags} -Werror all-warnings -c main.cu && nvcc main.o own.cpp \
+        && WARPDIFF_CUDA_ERRORS=errors ./a.out && grep -q cudaError errors"
+    );
     let line = format!("check --build '{build}' --run true --toolchain 13.0 --executor none");
     project.run(&line).gives(0, "built");
 }
