@@ -4,6 +4,8 @@ use super::{Place, Value, numbers, text};
 
 /// The most numbers that a thinned line keeps.
 const KEPT: usize = 64;
+/// A line with no more numbers than this keeps them all.
+const WHOLE_LINE: usize = 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Sampling {
@@ -41,7 +43,7 @@ impl Sampling {
 
 /// How far apart the kept ones are among `count` numbers. Odd, so that they are not of one lane of a warp.
 pub(super) fn stride(count: usize) -> usize {
-    count.div_ceil(KEPT) | 1
+    if count <= WHOLE_LINE { 1 } else { count.div_ceil(KEPT) | 1 }
 }
 
 /// Each long line keeps some numbers, with the words before each, and ends with how many it had.

@@ -306,8 +306,9 @@ fn a_long_line_is_kept_as_samples_and_reported_by_its_own_columns() {
 fn only_a_large_text_with_a_long_line_is_thinned() {
     let is_sampled = |text: String| Stored::of(&Output::new(Value::Text(text))).is_sampled();
     let limit = "1.5 ".repeat(64 << 10);
-    let narrow = format!("{}\n", "1.2345678 ".repeat(64)).repeat(500);
-    assert_eq!([limit.clone(), limit + " ", narrow].map(is_sampled), [false, true, false]);
+    let rows = |width: usize| format!("{}\n", "1.2345678 ".repeat(width)).repeat(30);
+    let texts = [limit.clone(), limit + " ", rows(1024), rows(1025)];
+    assert_eq!(texts.map(is_sampled), [false, true, false, true]);
 }
 
 #[test]

@@ -125,11 +125,10 @@ fn bytes_changed_words_and_infinities_are_not_noise() {
 #[test]
 fn a_thinned_line_has_the_spread_of_its_own_numbers() {
     let run = |noisy: f64, steady: f64| {
-        text(&format!(
-            "{}{noisy:?} {steady:?} 1.0 {steady:?}{}\n",
-            "1.0 ".repeat(6),
-            " 1.0".repeat(120)
-        ))
+        // Every 17th number is kept: the noisy one is the 34th, and a steady one the 51st.
+        let mut numbers = vec![1.0; 1025];
+        (numbers[34], numbers[51]) = (noisy, steady);
+        text(&format!("{numbers:?}\n"))
     };
     let spread = Spread::of(&[&run(1.0, 1.0), &run(2.0, 1.0)]).unwrap();
     let allowance = Allowance { spread: Some((&spread, Sampling::THINNED)), ..Allowance::EXACT };
