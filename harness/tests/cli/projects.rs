@@ -307,15 +307,27 @@ fn an_edit_of_a_noisy_project_does_not_hide_between_its_snapshots_samples() {
     project.run("run").gives(1, "new new");
     project.run("accept");
 
-    for name in ["out", "local", "README.md", "k.o"] {
+    for name in ["out", "local", "README.md", "k.o", ".idea/state"] {
         project.write(name, "left here");
     }
-    project.write("result.json", "{\n  \"format\": 1,\n  \"cells\": []\n}");
+    project.run("run");
+    project.write("result.json", project.read(".result.json"));
     project.run("run").gives(0, "within-tolerance within-tolerance");
+    for (name, text) in [(".env", "STEP=2"), ("input.json", r#"{"format": 1, "seed": 7}"#)] {
+        project.write(name, text);
+        project.run("run").says("the project's files have changed since");
+        std::fs::remove_file(project.root.join(name)).unwrap();
+    }
     project.write("second", "2.0\n");
     project.run("run").gives(1, "mismatch mismatch").says("the project's files have changed since");
     project.run("pack -o sim.pack");
     project.run("run --pack sim.pack").says("the project's files have changed since");
     project.run("accept");
     project.run("run").gives(0, "within-tolerance within-tolerance");
+
+    project.write(".gitignore", "*");
+    project.run("run");
+    project.run("accept");
+    project.write("second", "3.0\n");
+    project.run("run").gives(1, "mismatch mismatch").says("the project's files have changed since");
 }
