@@ -16,8 +16,8 @@ use crate::files;
 pub(super) struct Made {
     pub bytes: Blob,
     pub log: String,
-    /// The processor time that it took. Older entries have none.
-    pub seconds: Option<f64>,
+    /// The processor time that it took.
+    pub seconds: f64,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -60,15 +60,11 @@ impl Ledger {
     /// Sums up the steps, and forgets them.
     pub fn close(&self) -> Cost {
         let steps = std::mem::take(&mut *self.0.lock().unwrap());
-        let seconds: Option<f64> = steps.iter().map(|made| made.seconds).sum();
-        // A step from before times were kept was not asked for a report, and the rest may not speak for it.
-        let logs = steps.iter().filter(|_| seconds.is_some()).map(|made| format!("{}\n", made.log));
-        let log: String = logs.collect();
+        let seconds: f64 = steps.iter().map(|made| made.seconds).sum();
+        let log: String = steps.iter().map(|made| format!("{}\n", made.log)).collect();
         Cost {
             registers: reported(&log, Resource::Registers),
-            compile_seconds: seconds
-                .filter(|_| !steps.is_empty())
-                .map(|seconds| (seconds * 1e3).round() / 1e3),
+            compile_seconds: (!steps.is_empty()).then(|| (seconds * 1e3).round() / 1e3),
             ..Cost::default().with_report(&log)
         }
     }

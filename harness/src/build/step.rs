@@ -16,6 +16,9 @@ use crate::process::Command;
 use crate::suite::{Case, Flags, Verdict, check_nvcc_path, names_options_file};
 use crate::toolchain::{Host, Toolchain, stamp};
 
+/// Raised when an entry that was made before could be taken for good by mistake.
+const CACHE_FORMAT: u32 = 2;
+
 /// Variables that nvcc or the host compiler reads, besides those about headers.
 /// Those that hold flags become flags.
 const OTHER_VARIABLES: [&str; 10] = [
@@ -161,7 +164,8 @@ impl<'a> Runner<'a> {
             }
             Tool::Host(host) => Digest::of(host),
         };
-        let machine = (env!("CARGO_PKG_VERSION"), tool, self.builder.environment, host);
+        let version = (env!("CARGO_PKG_VERSION"), CACHE_FORMAT);
+        let machine = (version, tool, self.builder.environment, host);
         let key = Digest::of(&(machine, folder, &step.words, inputs, step.output));
         self.side_inputs(step).iter().fold(key, |key, input| Digest::of(&(key, input)))
     }
@@ -281,7 +285,7 @@ impl<'a> Runner<'a> {
                 format!("{} succeeded but made no file\n{log}", command.name()),
             )
         };
-        let seconds = Some(finished.processor_time.as_secs_f64());
+        let seconds = finished.processor_time.as_secs_f64();
         let bytes = output.map_or(Ok(finished.stdout), std::fs::read).map_err(missing)?;
         if step.output == Some("out.cubin") && super::code::is_cut_short(&bytes) {
             return Err(files::full_disk(scratch.path()).into());
