@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use walkdir::os::unix::MetadataExt;
 
 use crate::build::Failure;
 use crate::digest::Digest;

@@ -139,13 +139,13 @@ impl Contrast {
             };
             let answers: Vec<_> =
                 runs.iter().map(|run| self.is_in(lab, &alone(run))).collect::<Result<_>>()?;
-            return Ok(answers.windows(2).all(|pair| pair[0] == pair[1]));
+            return Ok(answers.array_windows().all(|[a, b]| a == b));
         }
         let results: Vec<_> = runs
             .iter()
             .map(|run| run.as_ref().map(digest_of).map_err(|failure| failure.verdict))
             .collect();
-        Ok(results.windows(2).all(|pair| pair[0] == pair[1]))
+        Ok(results.array_windows().all(|[a, b]| a == b))
     }
 
     pub fn repeats(&self, lab: &Lab, evidence: &mut Vec<String>) -> Result<bool> {

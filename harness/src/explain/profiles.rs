@@ -79,7 +79,6 @@ impl Lab<'_> {
 
 /// A setting in a sentence.
 pub(super) fn name(setting: &Setting) -> String {
-    let variant =
-        Some(format!(", {}", setting.variant)).filter(|_| setting.variant != crate::suite::BASE);
+    let variant = (setting.variant != crate::suite::BASE).then(|| format!(", {}", setting.variant));
     format!("{} `{}`{}", setting.release, setting.profile.name, variant.unwrap_or_default())
 }

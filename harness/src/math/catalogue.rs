@@ -201,7 +201,7 @@ impl Function {
     /// The runs of bit patterns that its range holds.
     pub fn spans(&self) -> Vec<RangeInclusive<u64>> {
         let ty = self.ty;
-        let Some([low, high]) = self.range else { return vec![0..=ty.mask()] };
+        let Some([low, high]) = self.range else { return std::iter::once(0..=ty.mask()).collect() };
         let side = |sign: u64, least: f64, most: f64| {
             let least = if least > 0.0 { least } else { 0.0 };
             let [from, to] = [least, most.abs()].map(|size| ty.encode_float(size));

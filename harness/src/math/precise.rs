@@ -163,7 +163,9 @@ pub fn bessel_j(n: i64, x: &Big) -> Big {
 
 pub fn bessel_y(n: i64, x: &Big) -> Big {
     // Euler's constant, as the sum of three doubles.
-    let euler = big(0.5772156649015329) + big(-4.942915152430645e-18) + big(-2.322111740706957e-34);
+    let euler = big(std::f64::consts::EULER_GAMMA)
+        + big(-4.942915152430645e-18)
+        + big(-2.322111740706957e-34);
     let start = |n: i64| {
         if small(x) > BESSEL_FAR {
             return hankel(n, x)[1].clone();

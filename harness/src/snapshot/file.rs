@@ -49,7 +49,8 @@ pub(super) fn read(path: &Path) -> Result<Option<Contents>> {
     // Blank lines in place of the header keep the line numbers in complaints right.
     let records = format::parse(path, "\n".repeat(header_end + 1) + &body)?;
     let words: Vec<&str> = file.metadata().expression().unwrap_or_default().split(' ').collect();
-    let after = |name| words.chunks_exact(2).find(|pair| pair[0] == name).map(|pair| pair[1]);
+    let (pairs, _) = words.as_chunks();
+    let after = |name| pairs.iter().find_map(|&[key, value]| (key == name).then_some(value));
     let [fingerprint, project] = ["case", "project"].map(|name| after(name)?.parse().ok());
     Ok(Some(Contents {
         snapshot: Snapshot { fingerprint, project, records },

@@ -128,7 +128,7 @@ fn bit_idioms(table: &mut Table, ty: Ty) {
     table.op("test", (I32, shift.1), "($a >> $b & 1) != 0", |[a, b, ..]| a >> b & 1);
     let none = |[a, b, ..]: [Word; 4]| Word::from(a & b == 0);
     table.op("test", (I32, params![ty, ty]), "($a & $b) == 0", none);
-    table.op("lowest", (ty, params![ty]), "$a & -$a", |[a, ..]| a & -a);
+    table.op("lowest", (ty, params![ty]), "$a & -$a", |[a, ..]| a.isolate_lowest_one());
     table.op("lowest", (ty, params![ty]), "$a & ($a - 1)", |[a, ..]| a & (a - 1));
     for part in INTEGERS.into_iter().filter(|part| part.bits < bits) {
         let (width, index) = (Word::from(part.bits), Param::masked(bits / part.bits - 1));
