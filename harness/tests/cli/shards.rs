@@ -141,11 +141,12 @@ fn different_models_of_gpu_share_the_shards_or_each_run_them_all() {
 
 #[test]
 fn runs_that_disagree_on_a_cell_propose_nothing() {
-    let project = Project::new();
-    // The fingerprint does not cover a header that a macro names.
-    project.kernel("k", "i32", "#define VALUE \"value.h\"\n#include VALUE", "", "");
+    let mut project = Project::new();
+    // The fingerprint does not cover the machine's own headers.
+    project.env("CPATH", project.root.join("system"));
+    project.kernel("k", "i32", "#include <value.h>", "", "");
     for (model, body) in [("X", "out[t] = t;"), ("Y", "out[t] = -t;")] {
-        project.write("cases/value.h", body);
+        project.write("system/value.h", body);
         keep(&project, "run", "part.json");
         relabel(&project, "part.json", model, &format!("{model}.json"));
     }
