@@ -84,3 +84,9 @@ fn cpp_types_have_their_sizes_and_signs_on_linux() {
     assert_eq!(types.unwrap(), [Bool, I8, U8, I16, U16, I32, U32, I64, U64, F16, Bf16, F32, F64]);
     assert_eq!(ScalarType::from_cpp("long double"), None);
 }
+
+#[test]
+fn an_integers_top_bit_is_a_sign_only_in_a_signed_type() {
+    let all_ones = |ty: ScalarType| ty.to_f64(ty.mask());
+    assert_eq!([I8, I64, U8, U64].map(all_ones), [-1.0, -1.0, 255.0, u64::MAX as f64]);
+}

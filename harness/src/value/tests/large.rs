@@ -187,3 +187,29 @@ proptest! {
         prop_assert_eq!(array.scale(Scale::Median), median);
     }
 }
+
+#[test]
+fn the_median_counts_what_lies_below_the_guess_in_every_span() {
+    let len = 2 * BLOCK;
+    // The guess holds both the twos and the threes, and the last twos are just past the middle.
+    let rising = |at: usize| 1.0 + f64::from(at > len / 10) + f64::from(at > len / 2 + len / 200);
+    assert_eq!(Scale::Median.of(len, rising), 2.0);
+    assert_eq!(Scale::Median.of(len, |at| rising(len - at)), 2.0);
+}
+
+#[test]
+fn the_median_may_be_the_first_size_past_the_guess() {
+    // Every third is a sample. 34,999 are ones.
+    let number = |at: usize| if at.is_multiple_of(3) || at < 17_498 { 1.0 } else { 2.0 };
+    assert_eq!((0..70_000).filter(|at| number(*at) == 1.0).count(), 34_999);
+    assert_eq!(Scale::Median.of(70_000, number), 2.0);
+}
+
+#[test]
+fn a_wrong_element_that_is_alone_in_its_piece_is_seen_after_a_tolerated_one() {
+    let want = vec![1f32; 10 * PIECE];
+    let mut got = want.clone();
+    (got[0], got[PIECE + 7]) = (1f32.next_up(), 2.0);
+    let found = floats(&got).compare(&floats(&want), &Allowance::of(None)).unwrap();
+    assert_eq!((found.grade, found.first.place), (Grade::Wrong, Place::Index(PIECE + 7)));
+}

@@ -3,6 +3,7 @@ mod elements;
 mod generated;
 mod large;
 mod noise;
+mod sampling;
 mod text;
 mod tolerances;
 

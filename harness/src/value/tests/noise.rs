@@ -128,7 +128,7 @@ fn a_thinned_line_has_the_spread_of_its_own_numbers() {
         // Every 17th number is kept: the noisy one is the 34th, and a steady one the 51st.
         let mut numbers = vec![1.0; 1025];
         (numbers[34], numbers[51]) = (noisy, steady);
-        text(&format!("{numbers:?}\n"))
+        text(&format!("{:?}\n{numbers:?}\n", [1.0; 100]))
     };
     let spread = Spread::of(&[&run(1.0, 1.0), &run(2.0, 1.0)]).unwrap();
     let allowance = Allowance { spread: Some((&spread, Sampling::THINNED)), ..Allowance::EXACT };

@@ -128,3 +128,14 @@ fn a_buffers_tolerances_override_the_cases_mode_by_mode() {
         [1, 9, 3].map(ulp)
     );
 }
+
+#[test]
+fn limits_that_overlap_admit_what_each_does() {
+    let (got, want) = (floats(&[1f32.next_up()]), floats(&[1.0]));
+    let wide = Tolerance { relative: Some(0.5), ..Tolerance::EXACT };
+    for both in
+        [Tolerance { ulp: Some(Ulps(1)), ..wide }, Tolerance { absolute: Some(0.5), ..wide }]
+    {
+        assert_eq!(grade(&got, &want, Some(both)), Some(Grade::Tolerated));
+    }
+}
