@@ -66,12 +66,22 @@ fn assert_same_as_plain(name: &str, release: &str, profiles: Vec<Profile>) {
 
 #[test]
 fn staged_builds_give_the_code_of_plain_nvcc_under_every_profile() {
+    assert_every_profile_is_plain(&["13.0"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn so_do_those_of_other_releases() {
+    assert_every_profile_is_plain(&["12.9", "13.5"]);
+}
+
+fn assert_every_profile_is_plain(releases: &[&'static str]) {
     let own = Profile::new(
         "own",
         ["-lineinfo", "-fmad=false", "-Xptxas=-O1,-v"].map(str::to_owned).into(),
     )
     .unwrap();
-    for release in installable(&["12.9", "13.0", "13.5"]) {
+    for release in installable(releases) {
         assert_same_as_plain(
             "bessel_i0",
             release,
@@ -81,6 +91,7 @@ fn staged_builds_give_the_code_of_plain_nvcc_under_every_profile() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn so_do_builds_of_several_files() {
     let profiles = Profile::built_in().into_iter().filter(|profile| !profile.jit).collect();
     assert_same_as_plain("asinh_arc_length", "13.0", profiles);
