@@ -7,7 +7,7 @@ use super::pair::absent;
 use crate::digest::Digest;
 use crate::execute::{Executor, Output};
 use crate::suite::{Arch, Case, HOST, Release};
-use crate::value::{Allowance, Difference, Grade, Place, Sampling, Tolerance, Value};
+use crate::value::{Allowance, Difference, Grade, Place, Sampling, Skeleton, Tolerance, Value};
 
 /// Outputs up to this long are stored whole, and longer ones as a digest and samples.
 const WHOLE_LIMIT: usize = 1024;
@@ -57,6 +57,7 @@ pub enum Stored {
         len: usize,
         digest: Digest,
         non_finite: Digest,
+        skeleton: Option<Box<Skeleton>>,
         sampling: Sampling,
         samples: Value,
     },
@@ -82,7 +83,8 @@ impl Stored {
             return Stored::Whole(Arc::clone(&output.value));
         }
         let non_finite = output.value.non_finite_digest();
-        Stored::Sampled { len, digest: output.digest, non_finite, sampling, samples }
+        let skeleton = output.value.skeleton().map(Box::new);
+        Stored::Sampled { len, digest: output.digest, non_finite, skeleton, sampling, samples }
     }
 
     pub fn is_sampled(&self) -> bool {
@@ -95,6 +97,13 @@ impl Stored {
             Stored::Whole(value) => Some(value),
             Stored::Sampled { samples, .. } => Some(samples),
             Stored::Open => None,
+        }
+    }
+
+    fn skeleton(&self) -> Option<&Skeleton> {
+        match self {
+            Stored::Sampled { skeleton, .. } => skeleton.as_deref(),
+            _ => None,
         }
     }
 
@@ -115,7 +124,7 @@ impl Stored {
 
     /// How `got` differs from this.
     pub fn compare(&self, got: &Output, allowance: &Allowance) -> Option<Difference> {
-        let Stored::Sampled { len, digest, non_finite, sampling, samples } = self else {
+        let Stored::Sampled { len, digest, non_finite, sampling, samples, .. } = self else {
             return got.value.compare(self.values()?, allowance);
         };
         if got.value.shape() != self.shape() {
@@ -138,12 +147,16 @@ impl Stored {
             Difference { sampled: true, ..difference }
         });
         // What differs may lie between the samples.
+        let is_noisy = allowance.spread.is_some_and(|(spread, _)| spread.largest() > 0.0);
+        let is_discrete = self.skeleton().is_some_and(|kept| {
+            got.value.skeleton().is_some_and(|own| own.contradicts(kept, is_noisy))
+        });
         let grade = match got.value.holds_floats() || samples.holds_floats() {
             true if got.value.non_finite_digest() != *non_finite => Grade::Wrong,
-            true if allowance.tolerance != Some(Tolerance::EXACT) => Grade::Tolerated,
-            _ if allowance.spread.is_some_and(|(spread, _)| spread.largest() > 0.0) => {
+            true if !is_discrete && allowance.tolerance != Some(Tolerance::EXACT) => {
                 Grade::Tolerated
             }
+            _ if !is_discrete && is_noisy => Grade::Tolerated,
             _ if (0..*len).any(allowance.inexact) => Grade::Doubtful,
             _ => Grade::Wrong,
         };
@@ -153,7 +166,7 @@ impl Stored {
             ..Difference::of_whole(got.digest.short(), digest.short())
         };
         (unseen.first.place, unseen.discrete) =
-            (Place::Digest, grade == Grade::Wrong && !got.value.may_hold_floats());
+            (Place::Digest, grade == Grade::Wrong && (is_discrete || !got.value.may_hold_floats()));
         Some(seen.filter(|seen| seen.grade >= grade).unwrap_or(unseen))
     }
 
@@ -175,6 +188,7 @@ impl Stored {
         let Some((ours, _)) = self.values().zip(other.values()) else { return false };
         self.shape() != other.shape()
             || self.difference(other).is_some_and(|difference| difference.discrete)
+            || self.skeleton().zip(other.skeleton()).is_some_and(|(a, b)| a.contradicts(b, false))
             || (!ours.may_hold_floats() && self.digest() != other.digest())
     }
 }

@@ -12,7 +12,7 @@ use crate::judge::{Key, Record, Records, Site, Stored};
 use crate::suite::reader::{File, Node};
 use crate::suite::{BASE, Profile};
 use crate::text::{toml_key, toml_string};
-use crate::value::{Array, Sampling, ScalarType, Value};
+use crate::value::{Array, Sampling, ScalarType, Skeleton, Value};
 
 const FORMAT: u32 = 1;
 
@@ -74,12 +74,17 @@ fn render_cells(keys: &[&Key]) -> String {
 
 fn render_output(stored: &Stored) -> String {
     let mut text = String::new();
-    if let Stored::Sampled { len, digest, non_finite, sampling, .. } = stored {
+    if let Stored::Sampled { len, digest, non_finite, skeleton, sampling, .. } = stored {
         let Sampling { step, is_thinned } = *sampling;
         text += &format!(
             "len = {len}\ndigest = \"{digest}\"\nnon_finite = \"{non_finite}\"\nstep = {step}\n"
         );
         text += if is_thinned { "thinned = true\n" } else { "" };
+        if let Some(Skeleton { words, columns, integers }) = skeleton.as_deref() {
+            text += &format!(
+                "words = \"{words}\"\ncolumns = \"{columns}\"\nintegers = \"{integers}\"\n"
+            );
+        }
     }
     let rows: Vec<String> = match stored.values() {
         None => return "inexact = true\n".to_owned(),
@@ -148,6 +153,9 @@ fn parse_output(node: Node) -> Result<Stored> {
         "non_finite",
         "step",
         "thinned",
+        "words",
+        "columns",
+        "integers",
         "inexact",
     ])?;
     if table.flag("inexact")? {
@@ -166,10 +174,15 @@ fn parse_output(node: Node) -> Result<Stored> {
         return Ok(Stored::Whole(Arc::new(value)));
     };
     let step = table.need("step")?.integer::<usize>()?.max(1);
+    let skeleton = table.optional("words", |words| {
+        let [columns, integers] = ["columns", "integers"].map(|key| table.need(key)?.parsed());
+        Ok(Box::new(Skeleton { words: words.parsed()?, columns: columns?, integers: integers? }))
+    })?;
     Ok(Stored::Sampled {
         len: table.need("len")?.integer()?,
         digest,
         non_finite: table.need("non_finite")?.parsed()?,
+        skeleton,
         sampling: Sampling { step, is_thinned: table.flag("thinned")? },
         samples: value,
     })

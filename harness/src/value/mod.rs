@@ -10,6 +10,7 @@ mod sampling;
 mod scalar;
 mod scale;
 mod sizes;
+mod skeleton;
 mod spread;
 mod tally;
 mod text;
@@ -21,6 +22,7 @@ pub use array::{Array, Outline};
 pub use difference::{Allowance, Difference, Element, Grade, Place};
 pub use sampling::Sampling;
 pub use scalar::ScalarType;
+pub use skeleton::Skeleton;
 pub use spread::Spread;
 pub use tolerance::{FloatMode, Tolerance, Tolerances, Ulps};
 
@@ -64,6 +66,14 @@ impl Value {
         match self {
             Value::Array(array) => array.non_finite_digest(),
             Value::Text(text) => non_finite_digest(text::odd_numbers(text)),
+        }
+    }
+
+    /// For text. An array is either all floats or all integers.
+    pub fn skeleton(&self) -> Option<Skeleton> {
+        match self {
+            Value::Array(_) => None,
+            Value::Text(text) => Some(Skeleton::of(text)),
         }
     }
 

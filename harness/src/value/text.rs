@@ -28,15 +28,15 @@ pub(super) fn count_lines(text: &str) -> usize {
 
 /// A line taken apart.
 #[derive(Default)]
-struct Line<'a> {
+pub(super) struct Line<'a> {
     /// The text between the numbers. Padding changes with a number's width, so it is left out.
-    words: Vec<&'a str>,
-    numbers: Vec<&'a str>,
+    pub words: Vec<&'a str>,
+    pub numbers: Vec<&'a str>,
 }
 
 impl<'a> Line<'a> {
     /// Becomes the line `text`, in the memory that it has.
-    fn read(&mut self, text: &'a str) -> &Line<'a> {
+    pub fn read(&mut self, text: &'a str) -> &Line<'a> {
         self.words.clear();
         self.numbers.clear();
         let mut end = 0;
@@ -81,7 +81,7 @@ pub(super) fn has_floats(text: &str) -> bool {
     lines(text).any(|text| !line.read(text).numbers.iter().copied().all(is_integer))
 }
 
-fn is_integer(number: &str) -> bool {
+pub(super) fn is_integer(number: &str) -> bool {
     number.trim_start_matches(['-', '+']).bytes().all(|byte| byte.is_ascii_digit())
 }
 

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::suite::Arch;
 use crate::testing::seeded;
-use crate::value::Place;
+use crate::value::{Difference, Place};
 use ScalarType::{F32, I32};
 
 /// The judgement of the cell `name`, where `13.0 debug` recorded `was` and it gives `now`.
@@ -322,5 +322,28 @@ fn a_line_that_was_recorded_whole_is_held_to_a_thinned_one_by_its_samples() {
                 .insert(cell(order[0]).key(), Arc::new([("out".into(), whole.clone())].into()));
             assert_eq!(records.dispute(&case(INTEGERS)).is_some(), is_disputed);
         }
+    }
+}
+
+/// Over a thousand lines with floats, and `lines` between the samples.
+fn log(lines: &str) -> Value {
+    Value::Text(format!("x 1.5\n{lines}\n{}", "x 1.5\n".repeat(1100)))
+}
+
+#[test]
+fn words_and_integers_cannot_hide_between_the_samples_of_text_with_floats() {
+    for (was, now, verdict) in [
+        ("PASSED", "FAILED", Verdict::Mismatch),
+        ("errors 0, at most 0.5", "errors 3, at most 0.50001", Verdict::Mismatch),
+        ("found 100001.", "found 100002.", Verdict::Mismatch),
+        ("mean 1", "mean 0.9999999", Verdict::WithinTolerance),
+    ] {
+        let judgement = changed(FLOATS, log(was), "13.0 debug 0 sm_120", log(now));
+        let Difference { first, discrete, .. } = &judgement.findings[0].difference;
+        assert_eq!((judgement.verdict, first.place), (verdict, Place::Digest), "{now}");
+        let records =
+            record(&[giving("12.9 O1 0", "out", log(was)), giving("13.0 O1 0", "out", log(now))]);
+        let is_disputed = records.dispute(&case(FLOATS)).is_some();
+        assert_eq!([*discrete, is_disputed], [verdict == Verdict::Mismatch; 2], "{now}");
     }
 }
