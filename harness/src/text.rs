@@ -14,6 +14,16 @@ pub fn replaced<'a>(text: impl Into<Cow<'a, str>>, from: &str, to: &str) -> Cow<
     }
 }
 
+/// The last line of a snapshot. One that is cut short at the right place would otherwise still parse.
+pub const END: &str = "# end";
+
+pub fn check_end(text: &str) -> Result<(), String> {
+    match text.trim_end().lines().next_back() {
+        Some(END) => Ok(()),
+        _ => Err(format!("the snapshot is cut short: its last line should be `{END}`")),
+    }
+}
+
 /// A comment or a string in C++ or PTX. Character literals are here so that `'"'` starts no string.
 pub const COMMENT_OR_STRING: &str = r#"//.*|(?s:/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'"#;
 

@@ -11,12 +11,12 @@ use super::ranges::Digests;
 use crate::error::{Context, Result};
 use crate::files;
 use crate::suite::Release;
+use crate::text::{END, check_end};
 
 const BUILT_IN: &str = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/snapshots/math.tsv"));
 const HEADER: &str = "# Written by `warpdiff math --accept`. A span of releases means those that the next line lists.";
-/// A table that is cut short at a line's end is still a table, so its head promises a last line.
+/// In the head of a table that has an [`END`].
 const PROMISE: &str = "# The last line marks the end.";
-const END: &str = "# end";
 const COLUMNS: &str =
     "# function\tsite\tprofiles\treleases\terror\tsteps\twrong\tpast bound\tinputs\tdigests";
 
@@ -126,8 +126,8 @@ impl Snapshot {
                 .parse_line(line, &mut releases)
                 .map_err(|why| format!("line {number}: {why}"))?;
         }
-        if text.contains(PROMISE) && text.trim_end().lines().next_back() != Some(END) {
-            return Err(format!("it is cut short: its last line should be `{END}`"));
+        if text.contains(PROMISE) {
+            check_end(text)?;
         }
         let is_headed = text.lines().any(|line| line.starts_with("releases\t"));
         is_headed.then_some(snapshot).ok_or("it is empty, or has no line of releases".to_owned())

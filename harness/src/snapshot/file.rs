@@ -8,10 +8,10 @@ use crate::error::{Context, Result};
 use crate::files;
 use crate::judge::Records;
 use crate::suite::Case;
+use crate::text::{END, check_end};
 
-/// A file that is cut short between two tables is still TOML, so the header promises a last line.
+/// In the header of a file that has an [`END`].
 const PROMISE: &str = "info: the last line marks the end";
-const END: &str = "# end";
 
 pub(super) struct Contents {
     pub snapshot: Snapshot,
@@ -39,10 +39,8 @@ pub(super) fn read(path: &Path) -> Result<Option<Contents>> {
         )
         .bad_input(path);
     };
-    let promises_end = text.lines().take(header_end).any(|line| line.trim_end() == PROMISE);
-    if promises_end && text.trim_end().lines().next_back() != Some(END) {
-        return Err(format!("the snapshot is cut short: its last line should be `{END}`"))
-            .bad_input(path);
+    if text.lines().take(header_end).any(|line| line.trim_end() == PROMISE) {
+        check_end(&text).bad_input(path)?;
     }
     let file = insta::Snapshot::from_file(path).bad_input(path)?;
     let body = file.as_text().ok_or("this is not a text snapshot").bad_input(path)?.to_string();

@@ -132,9 +132,13 @@ impl Array {
 
     pub(super) fn scale(&self, scale: Scale) -> f64 {
         let (ty, len, bytes) = (self.ty, self.len, self.bytes());
-        let (singles, doubles) = (bytes.as_chunks().0, bytes.as_chunks().0);
-        // The common types get loops of their own.
+        let (halves, singles, doubles) =
+            (bytes.as_chunks().0, bytes.as_chunks().0, bytes.as_chunks().0);
+        let half = |index: usize| u16::from_le_bytes(halves[index]).into();
+        // Each float type gets a loop of its own.
         *self.shared.scales[scale as usize].get_or_init(|| match ty {
+            ScalarType::F16 => scale.of(len, |index| ScalarType::F16.to_f64(half(index))),
+            ScalarType::Bf16 => scale.of(len, |index| ScalarType::Bf16.to_f64(half(index))),
             ScalarType::F32 => scale.of(len, |index| f32::from_le_bytes(singles[index]).into()),
             ScalarType::F64 => scale.of(len, |index| f64::from_le_bytes(doubles[index])),
             _ => scale.of(len, |index| ty.to_f64(self.get(index))),
