@@ -146,7 +146,9 @@ impl Document {
     }
 
     pub fn parse(json: &[u8]) -> Result<Document, String> {
-        let mut document: Document = serde_json::from_slice(json).map_err(|why| why.to_string())?;
+        let mut document: Document = serde_json::from_slice(json).map_err(|why| {
+            format!("it cannot be read as a result of `run`, `check` or `merge`: {why}")
+        })?;
         if document.format != FORMAT {
             return Err("a later warpdiff wrote this result".to_owned());
         }

@@ -189,6 +189,14 @@ proptest! {
 }
 
 #[test]
+fn every_float_type_has_the_same_median() {
+    for ty in [F16, Bf16, F32, F64] {
+        let array = Array::from_bits(ty, [8.0, 0.0, -1.5, 0.25].map(|x| ty.encode_float(x)));
+        assert_eq!(array.scale(Scale::Median), 1.5, "{ty}");
+    }
+}
+
+#[test]
 fn the_median_counts_what_lies_below_the_guess_in_every_span() {
     let len = 2 * BLOCK;
     // The guess holds both the twos and the threes, and the last twos are just past the middle.
