@@ -48,6 +48,8 @@ pub enum Op {
     Alloca(Reg, Src),
     /// Faults if the first operand is a pointer, which so many bytes would take far from its object.
     Offset(Src, Src),
+    /// Faults if the predicate holds, which says that what is tested for null was moved to or from there.
+    NullTest(Src),
     /// Fills registers, skipping the elements that nothing wants.
     Load(Access, Vec<Option<Reg>>),
     Store(Access, Vec<Option<Src>>),
@@ -235,7 +237,10 @@ impl Op {
     pub fn reads(&self) -> Vec<Reg> {
         let sources = match self {
             Op::Compute(_, sources, _) => sources.to_vec(),
-            Op::Alloca(_, source) | Op::Branch(source, ..) | Op::Switch(source, _) => vec![*source],
+            Op::Alloca(_, source)
+            | Op::NullTest(source)
+            | Op::Branch(source, ..)
+            | Op::Switch(source, _) => vec![*source],
             Op::Offset(pointer, bytes) => vec![*pointer, *bytes],
             Op::Load(access, _) => vec![access.base],
             Op::Store(access, values) => {

@@ -98,8 +98,8 @@ impl Program {
         super::link::link(sources, false)
     }
 
-    /// The same, but it is a fault to move a pointer far from its object, even with no access there.
-    /// PTX allows that and C++ does not, so this is for a debug build.
+    /// The same, but it is a fault to move a pointer far from its object, even with no access there,
+    /// or to or from null. PTX allows that and C++ does not, so this is for a debug build.
     pub fn link_watching_offsets(sources: &[Source]) -> Result<Program, Error> {
         super::link::link(sources, true)
     }

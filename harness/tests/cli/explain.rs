@@ -154,6 +154,14 @@ fn an_index_whose_offset_wraps_is_no_miscompile() {
 
 #[test]
 #[ignore = "slow"]
+fn nor_is_arithmetic_that_ends_at_a_null_pointer() {
+    with_number("20", "int* p = (int*)n; out[t] = p - 5 == nullptr;", "")
+        .finds("unknown")
+        .says("moved to or from null");
+}
+
+#[test]
+#[ignore = "slow"]
 fn nor_is_an_offset_that_wraps_in_32_bits_or_an_overflow_that_the_host_folds() {
     with_number("1 << 30", "__shared__ int s[4]; out[t] = s + n == s;", "")
         .finds("unknown")

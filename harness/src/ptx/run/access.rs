@@ -132,6 +132,18 @@ impl Machine<'_, '_> {
         Ok(())
     }
 
+    #[inline(never)]
+    pub fn check_null_test(&mut self, crossed: Src) -> Run {
+        let (registers, lanes) = (self.registers(), self.at.lanes);
+        let defined = lanes & !registers.mark(crossed, lanes).undefined;
+        let Some(lane) = lanes::each(defined).find(|lane| registers.row(crossed)[*lane] & 1 != 0)
+        else {
+            return Ok(());
+        };
+        let problem = "what may be a pointer is moved to or from null, and then compared with null";
+        Err(self.fault(lane, problem.to_owned()))
+    }
+
     #[cold]
     pub fn access_fault(
         &mut self,

@@ -76,6 +76,7 @@ impl<'p> Machine<'_, 'p> {
                 }
                 Op::Alloca(result, size) => self.alloca(*result, *size)?,
                 Op::Offset(pointer, bytes) => self.check_offset(*pointer, *bytes)?,
+                Op::NullTest(crossed) => self.check_null_test(*crossed)?,
                 Op::Sleep => self.warp.polled |= lanes,
                 Op::Join
                     if pc == start || self.warp.paths.is_empty() && self.warp.doubts.is_empty() => {

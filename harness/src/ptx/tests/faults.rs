@@ -135,4 +135,10 @@ fn a_watched_pointer_may_stray_a_little_and_a_number_may_wrap() {
     assert!(strays("cvta.shared.u64 y, tile; add.s64 y, y, 0x100000000;"));
     assert!(!strays("mov.u64 x, -100000; shl.b64 x, x, 2; add.s64 y, out, x;"));
     assert!(!strays("mul.lo.s64 y, x, 31; add.s64 y, y, x; add.s64 y, y, 7;"));
+
+    assert!(strays("mov.u64 x, 0; add.s64 y, x, 20; mov.b64 x, y; setp.eq.s64 p, x, 0;"));
+    assert!(strays("mov.u64 x, 20; mad.lo.s64 x, x, -1, x; setp.ne.s64 p, x, 0;"));
+    assert!(!strays("mov.u64 x, 0; add.s64 y, x, 20; setp.eq.s64 p, y, 20; setp.lt.s64 p, y, 0;"));
+    assert!(!strays("mov.u64 x, 0; add.s64 y, x, 0; setp.eq.s64 p, y, 0;"));
+    assert!(!strays("add.s64 y, out, 20; setp.eq.s64 p, y, 0;"));
 }
