@@ -141,7 +141,7 @@ impl Machine<'_, '_> {
             return Ok(());
         };
         let problem = "what may be a pointer is moved to or from null, and then compared with null";
-        Err(self.fault(lane, problem.to_owned()))
+        Err(self.fault(lane, problem))
     }
 
     #[cold]
