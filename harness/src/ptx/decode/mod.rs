@@ -80,8 +80,8 @@ struct Decoder<'a> {
     mentioned: HashSet<&'a str>,
     /// For a register that holds a scaled index, the same product where it has not wrapped.
     unwrapped: HashMap<Reg, Src>,
-    /// For a register that holds a sum, whether just one of it and its base is zero.
-    null_crossings: HashMap<Reg, Src>,
+    /// For a register, the predicate that says whether sums took its value to or from zero.
+    null_flags: HashMap<Reg, Reg>,
     site: Site,
     /// What the current instruction has left to take.
     modifiers: Vec<&'a str>,
@@ -105,7 +105,7 @@ pub fn function<'a>(
         labels: Vec::new(),
         mentioned: HashSet::new(),
         unwrapped: HashMap::new(),
-        null_crossings: HashMap::new(),
+        null_flags: HashMap::new(),
         site,
         modifiers: Vec::new(),
         operands: &[],

@@ -33,12 +33,15 @@ impl Decoder<'_> {
                 let whole = self.scale(a, b, instruction.opcode == "shl");
                 self.unwrapped.insert(result, whole);
             }
-            ("mov", ["b64" | "u64"]) => {
-                let crossed = self.crossed_null(a);
-                self.null_crossings.extend(crossed.map(|crossed| (result, crossed)));
+            ("mov" | "selp", ["b64" | "u64" | "s64"]) => {
+                let flags = [a, b].map(|source| self.null_flag(source));
+                self.set_null_flag(result, &flags, Rule::new(|[a, b, ..]| a | b));
             }
-            ("setp", ["eq" | "ne", "s64" | "b64" | "u64"]) if b == Src::ZERO => {
-                if let Some(crossed) = self.crossed_null(a) {
+            ("setp", ["eq" | "ne", "s64" | "b64" | "u64"]) => {
+                let is_tested = |[flag, other, ..]: [u64; 4]| flag & u64::from(other == 0);
+                for (pointer, other) in [(a, b), (b, a)] {
+                    let sources = [self.null_flag(pointer), other];
+                    let crossed = self.derive(1, &sources, Rule::new(is_tested));
                     self.emit(Op::NullTest(crossed));
                 }
             }
@@ -49,15 +52,24 @@ impl Decoder<'_> {
     }
 
     fn watch_null(&mut self, sum: Reg, base: Src, offset: Src) {
-        let crosses = |[base, offset, ..]: [u64; 4]| {
-            u64::from((base == 0) != (base.wrapping_add(offset) == 0))
+        // Every counter leaves or reaches zero by steps of one.
+        let counts = [1, !0].map(|step| self.constant(step)).contains(&offset);
+        let crosses = move |[base, offset, earlier, _]: [u64; 4]| {
+            earlier | u64::from(!counts && (base == 0) != (base.wrapping_add(offset) == 0))
         };
-        let crossed = self.derive(1, &[base, offset], Rule::new(crosses));
-        self.null_crossings.insert(sum, crossed);
+        self.set_null_flag(sum, &[base, offset, self.null_flag(base)], Rule::new(crosses));
     }
 
-    fn crossed_null(&self, value: Src) -> Option<Src> {
-        self.null_crossings.get(&value.reg()?).copied()
+    fn null_flag(&self, value: Src) -> Src {
+        let flag = value.reg().and_then(|reg| self.null_flags.get(&reg));
+        flag.copied().map_or(Src::ZERO, Src::Reg)
+    }
+
+    /// A register has one flag, whichever path writes it.
+    fn set_null_flag(&mut self, register: Reg, sources: &[Src], rule: Rule) {
+        let flag = self.null_flags.get(&register).copied().unwrap_or_else(|| self.temporary(1));
+        self.null_flags.insert(register, flag);
+        self.compute(flag, sources, rule);
     }
 
     fn scale(&mut self, index: Src, by: Src, is_shift: bool) -> Src {

@@ -139,6 +139,11 @@ fn a_watched_pointer_may_stray_a_little_and_a_number_may_wrap() {
     assert!(strays("mov.u64 x, 0; add.s64 y, x, 20; mov.b64 x, y; setp.eq.s64 p, x, 0;"));
     assert!(strays("mov.u64 x, 20; mad.lo.s64 x, x, -1, x; setp.ne.s64 p, x, 0;"));
     assert!(!strays("mov.u64 x, 0; add.s64 y, x, 20; setp.eq.s64 p, y, 20; setp.lt.s64 p, y, 0;"));
+    let null = "mov.u64 x, 20; add.s64 y, x, -20;";
+    assert!(strays(&format!("{null} add.s64 y, y, 0; mov.u64 x, 0; setp.eq.s64 p, x, y;")));
+    assert!(strays(&format!("{null} setp.eq.u32 q, t, 99; @q mov.u64 y, x; setp.eq.s64 p, y, 0;")));
+    assert!(!strays(&format!("{null} mov.u64 y, x; setp.eq.s64 p, y, 0;")));
+    assert!(!strays("mov.u64 x, 0; add.s64 x, x, 1; setp.eq.s64 p, x, 0;"));
     assert!(!strays("mov.u64 x, 0; add.s64 y, x, 0; setp.eq.s64 p, y, 0;"));
     assert!(!strays("add.s64 y, out, 20; setp.eq.s64 p, y, 0;"));
 }
