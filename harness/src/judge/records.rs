@@ -100,7 +100,7 @@ impl Stored {
         }
     }
 
-    fn skeleton(&self) -> Option<&Skeleton> {
+    pub fn skeleton(&self) -> Option<&Skeleton> {
         match self {
             Stored::Sampled { skeleton, .. } => skeleton.as_deref(),
             _ => None,
@@ -148,8 +148,9 @@ impl Stored {
         });
         // What differs may lie between the samples.
         let is_noisy = allowance.spread.is_some_and(|(spread, _)| spread.largest() > 0.0);
+        let moves_integers = allowance.spread.is_some_and(|(spread, _)| spread.moves_integers);
         let is_discrete = self.skeleton().is_some_and(|kept| {
-            got.value.skeleton().is_some_and(|own| own.contradicts(kept, is_noisy))
+            got.value.skeleton().is_some_and(|own| own.contradicts(kept, moves_integers))
         });
         let grade = match got.value.holds_floats() || samples.holds_floats() {
             true if got.value.non_finite_digest() != *non_finite => Grade::Wrong,

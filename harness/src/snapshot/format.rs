@@ -26,7 +26,13 @@ pub(super) fn render(records: &Records) -> String {
     for (key, record) in &records.0 {
         let identity = identity(record);
         match groups.iter_mut().find(|(other, ..)| *other == identity) {
-            Some((_, _, keys)) => keys.push(key),
+            Some((_, kept, keys)) => {
+                // A record that was read from a file may lack what a fresh one has.
+                if record.values().any(|stored| stored.skeleton().is_some()) {
+                    *kept = record;
+                }
+                keys.push(key);
+            }
             None => groups.push((identity, record, vec![key])),
         }
     }

@@ -20,6 +20,8 @@ pub struct Spread {
     sizes: Vec<f64>,
     /// Rows are neighbours only if this is equal: lines of text of different kinds are not.
     kinds: Vec<u64>,
+    /// Whether the runs are text whose integers vary.
+    pub moves_integers: bool,
 }
 
 impl Spread {
@@ -38,7 +40,9 @@ impl Spread {
             }
         }
         let finite = |range: f64| if range.is_finite() { range } else { 0.0 };
+        let skeleton = first.skeleton();
         Some(Spread {
+            moves_integers: others.iter().any(|run| run.skeleton() != skeleton),
             starts,
             kinds,
             sizes: least

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::suite::Arch;
 use crate::testing::seeded;
-use crate::value::{Difference, Place};
+use crate::value::{Allowance, Difference, Grade, Place, Sampling, Spread};
 use ScalarType::{F32, I32};
 
 /// The judgement of the cell `name`, where `13.0 debug` recorded `was` and it gives `now`.
@@ -346,4 +346,19 @@ fn words_and_integers_cannot_hide_between_the_samples_of_text_with_floats() {
         let is_disputed = records.dispute(&case(FLOATS)).is_some();
         assert_eq!([*discrete, is_disputed], [verdict == Verdict::Mismatch; 2], "{now}");
     }
+}
+
+#[test]
+fn only_noise_in_integers_excuses_integers_between_samples() {
+    let stored = Stored::of(&Output::new(log("errors 0 of 0.5")));
+    let got = Output::new(log("errors 3 of 0.5"));
+    let grade = |again| {
+        let spread = Spread::of(&[&got.value, &log(again)]).unwrap();
+        let allowance = Allowance { spread: Some((&spread, Sampling::ALL)), ..Allowance::of(None) };
+        stored.compare(&got, &allowance).unwrap().grade
+    };
+    assert_eq!(
+        ["errors 3 of 0.50001", "errors 1 of 0.5"].map(grade),
+        [Grade::Wrong, Grade::Tolerated]
+    );
 }

@@ -155,3 +155,16 @@ fn a_proposal_survives_the_json_result() {
     let read: Snapshot = serde_json::from_str(&serde_json::to_string(&snapshot).unwrap()).unwrap();
     assert_eq!((read.fingerprint, read.records.0), (snapshot.fingerprint, snapshot.records.0));
 }
+
+#[test]
+fn a_group_keeps_the_digests_of_long_text_if_any_of_its_cells_has_them() {
+    let long = |cell| record(&[giving(cell, "out", Value::Text("x 1.5\n".repeat(1100)))]);
+    let is_new =
+        |line: &&str| ["words", "columns", "integers"].iter().any(|key| line.starts_with(key));
+    let text = format::render(&long("13.0 O1 0"));
+    let older: String = text.split_inclusive('\n').filter(|line| !is_new(line)).collect();
+    let older = format::parse("k.snap".as_ref(), older).unwrap();
+    let count = |records: &Records| format::render(records).lines().filter(is_new).count();
+    assert_eq!(count(&older), 0);
+    assert_eq!(["12.9 O1 0", "13.5 O1 0"].map(|cell| count(&older.overlaid(&long(cell)))), [3; 2]);
+}
